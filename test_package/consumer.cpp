@@ -92,7 +92,7 @@ int main() try {
   report("monitor", mr::Monitor{engine}.port() != 0);
 #endif
 #ifdef WITH_TESTING
-  auto rig = mr::testing::Rig::of<mr::SplitText>({.lines = 1});
+  auto rig = mr::testing::Rig::of<mr::SplitText>({.lines_per_split = 1});
   rig.feed("a\nb\n");
   rig.run();
   report("testing", rig.contents(mr::SplitText::splits).size() == 2);

@@ -181,7 +181,7 @@ void swapping(const Path& directory) {
   const double swapped = drain_backlog(fresh(directory), count, 20'000, &restart).wall;
   const double peak = peak_mebibytes();
   EngineOptions roomy = fresh(directory);
-  roomy.memory = 8_GiB;
+  roomy.memory_limit = 8_GiB;
   const double unswapped = drain_backlog(roomy, count, 0, nullptr).wall;
   std::printf("10 million queued: swapped %.0f/s, in memory %.0f/s, ratio %.2f; peak %.0f MiB; restart %.3f s\n",
               swapped, unswapped, swapped / unswapped, peak, restart);

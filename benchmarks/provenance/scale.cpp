@@ -208,7 +208,7 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   options.provenance.kind = kinds.at(kind);
-  if (kind == "encrypted") options.encryption = {"benchmark", [](std::string_view) { return mr::Key{}; }};
+  if (kind == "encrypted") options.encryption = {"benchmark", [](std::string_view) { return mr::EncryptionKey{}; }};
   run(options, millions * 1'000'000 / events_per_record);
   fs::remove_all(options.directory);
 } catch (const std::exception& error) {

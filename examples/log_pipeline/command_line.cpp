@@ -202,7 +202,7 @@ void complete_engine(Command& command, const Flags& flags) {
   if (!flags.durability.empty()) engine.durability = durabilities().at(flags.durability);
   if (!flags.provenance.empty()) engine.provenance.kind = provenance_kinds().at(flags.provenance);
   if (!flags.key_file.empty()) engine.encryption = mr::load_key_file(flags.key_file);
-  if (!flags.memory.empty()) engine.memory = parse_flag("--memory", flags.memory, mr::parse_size);
+  if (!flags.memory.empty()) engine.memory_limit = parse_flag("--memory", flags.memory, mr::parse_size);
   engine.max_threads = flags.threads.value_or(engine.max_threads);
   engine.swap_threshold = flags.swap_threshold.value_or(engine.swap_threshold);
 

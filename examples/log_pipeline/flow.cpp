@@ -15,13 +15,13 @@ namespace mr = millrace;
 mr::Step add_input(mr::Flow& flow, const Job& job) {
   if (job.follow) {
     return flow.add<mr::TailFile>("input", {.files = {job.input.file},
-                                            .batch = job.bundled ? job.batch : 1,
+                                            .batch_size = job.bundled ? job.batch : 1,
                                             .starts_record = job.parsing.record_starts()});
   }
   if (job.input.is_file()) {
     auto unit = job.bundled ? mr::ReadFile::Unit::bundle : mr::ReadFile::Unit::line;
     if (job.parsing.needs_whole_file()) unit = mr::ReadFile::Unit::file;
-    return flow.add<mr::ReadFile>("input", {.path = job.input.file, .unit = unit, .batch = job.batch});
+    return flow.add<mr::ReadFile>("input", {.path = job.input.file, .unit = unit, .batch_size = job.batch});
   }
   return flow.add<mr::ConsumeKafka>("input", {.brokers = job.brokers,
                                               .topics = {job.input.topic},

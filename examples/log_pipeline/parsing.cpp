@@ -73,9 +73,9 @@ RecordSteps::RecordSteps(const Parsing& parsing, const std::filesystem::path& sc
   parse = {.pattern = pattern,
            .field = parsing.field.value_or(parsing.format == "syslog" ? "body" : "message"),
            .reader = validate.reader,
-           .batch_size = batch,
            .schema = validate.schema,
-           .rules = validate.rules};
+           .rules = validate.rules,
+           .batch_size = batch};
 }
 
 std::function<void(mr::Session&)> report_reasons() {

@@ -10,7 +10,7 @@
 
 namespace millrace {
 
-using Key = std::array<std::uint8_t, 32>;
+using EncryptionKey = std::array<std::uint8_t, 32>;
 
 /// Encrypts the whole state directory with AES-256-GCM. Each file names the key that it was written with, so to
 /// rotate, change `key_id` and keep the old keys available.
@@ -18,7 +18,7 @@ struct Encryption {
   /// The key for new files: at most 63 bytes. If empty, new files are not encrypted.
   std::string key_id{};
   /// Finds a key by its id. Called from any thread, each time a file is opened.
-  std::function<std::optional<Key>(std::string_view id)> find_key{};
+  std::function<std::optional<EncryptionKey>(std::string_view id)> find_key{};
   /// Read files that were written before encryption was turned on. Off, an unencrypted file is taken for tampering.
   bool accept_unencrypted = false;
 };
@@ -29,6 +29,6 @@ struct Encryption {
 [[nodiscard]] Encryption load_key_file(const std::filesystem::path& path);
 
 /// Nothing unless `digits` are 64 hexadecimal digits.
-[[nodiscard]] std::optional<Key> parse_key(std::string_view digits);
+[[nodiscard]] std::optional<EncryptionKey> parse_encryption_key(std::string_view digits);
 
 }  // namespace millrace

@@ -21,8 +21,8 @@ namespace detail {
 class Runtime;
 }
 
-/// Runs a flow. Any thread may call it, except that a processor or a callback must not start, stop, drain or step
-/// the engine that runs it. An unknown name throws UsageError.
+/// Runs a flow. Any thread may call it, except that a processor or a callback cannot start, stop, drain, step or
+/// wait for the engine that runs it, nor start or stop its processors. That, and an unknown name, throw UsageError.
 class Engine {
  public:
   /// Checks the flow and the options, then locks the directory and recovers what it holds. Nothing runs yet, but

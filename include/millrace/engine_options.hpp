@@ -36,7 +36,7 @@ struct EngineOptions {
   std::size_t max_threads = 0;
   /// The budget for cached content, queued flow files and unwritten commits; at least 1 MiB. What does not fit waits
   /// on disk. With Durability::memory it limits what can be queued.
-  ByteSize memory = 32_MiB;
+  ByteSize memory_limit = 32_MiB;
   /// Without one, diagnostics are dropped.
   Logger logger{};
   ProvenanceOptions provenance{};

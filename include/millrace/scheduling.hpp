@@ -55,7 +55,7 @@ struct RetryOptions {
   std::optional<std::uint32_t> limit{};
   /// The wait doubles with each retry.
   BackOff back_off = BackOff::penalize;
-  Duration longest_wait = std::chrono::minutes{10};
+  Duration max_wait = std::chrono::minutes{10};
 };
 
 }  // namespace millrace

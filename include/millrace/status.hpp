@@ -116,7 +116,7 @@ struct Status {
   /// Inlets and outlets too, in the order they were added.
   std::vector<ProcessorStatus> processors{};
   std::vector<ConnectionStatus> connections{};
-  /// What counts against EngineOptions::memory.
+  /// What counts against EngineOptions::memory_limit.
   ByteSize memory{};
   /// The log and the swap files.
   ByteSize disk{};

@@ -314,7 +314,7 @@ void Transaction::release_inputs() {
 void Transaction::put_back_for_retry(Item&& original, Queue& queue, const RetryOptions& retry) {
   const bool yields = retry.back_off == BackOff::yield;
   const Duration base = yields ? node->scheduling.yield_duration : node->scheduling.penalty;
-  const Duration until = later(runtime.clock.elapsed(), doubled(base, original.retries, retry.longest_wait));
+  const Duration until = later(runtime.clock.elapsed(), doubled(base, original.retries, retry.max_wait));
   if (original.retries < none - 1) ++original.retries;
   original.suspect = false;
   if (yields) {

@@ -2,19 +2,31 @@
 
 #include <millrace/errors.hpp>
 
+#include "engine/executor.hpp"
+
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <thread>
+#include <utility>
+#include <vector>
 
 namespace millrace::detail {
 
-/// A mutex that is held while the host's code runs, and so refuses a second lock by its holder, which would hang.
+/// A mutex whose holder runs the host's code and waits for the executors. So it refuses the holder and the executors'
+/// tasks, either of which would wait for itself.
 class ControlMutex {
  public:
-  void lock() {
-    if (holder_ == std::this_thread::get_id()) {
-      throw UsageError("a processor or a callback cannot start, stop or step the engine that runs it");
+  explicit ControlMutex(std::vector<const Executor*> executors) : executors_(std::move(executors)) {}
+
+  void refuse_from_inside() const {
+    if (holder_ == std::this_thread::get_id() || std::ranges::any_of(executors_, &Executor::runs_this_thread)) {
+      throw UsageError("a processor or a callback cannot start, stop, step or wait for the engine that runs it");
     }
+  }
+
+  void lock() {
+    refuse_from_inside();
     mutex_.lock();
     holder_ = std::this_thread::get_id();
   }
@@ -25,6 +37,7 @@ class ControlMutex {
   }
 
  private:
+  const std::vector<const Executor*> executors_;
   std::mutex mutex_;
   std::atomic<std::thread::id> holder_;
 };

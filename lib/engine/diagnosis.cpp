@@ -128,7 +128,7 @@ class Examination {
       find(Cause::slow_disk, {},
            fmt::format("the flow waits for the log {} of the time, and a sync takes {:.0f} ms", percent(for_disk),
                        syncing * window_.count() * 1000 / static_cast<double>(syncs)),
-           "put the directory on a faster disk, raise memory so that each sync carries more, or lower durability");
+           "put the directory on a faster disk, raise memory_limit so that each sync carries more, or lower durability");
     }
     if (for_provenance >= often) {
       find(Cause::slow_provenance, {},
@@ -283,7 +283,7 @@ class Examination {
     find(Cause::memory, {},
          fmt::format("sources wait for memory {} of the time, with a budget of {} MiB",
                      percent(held(&HeldTime::memory)), after_.memory_limit.bytes >> 20U),
-         "raise memory");
+         "raise memory_limit");
   }
 
   void check_disk_space() {

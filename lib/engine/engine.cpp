@@ -74,6 +74,7 @@ std::optional<Duration> Engine::time_to_next_step() const {
 bool Engine::wait_until_finished(Duration timeout) { return runtime_->wait_until_finished(timeout); }
 
 bool Engine::drain(Duration timeout) {
+  runtime_->control_mutex.refuse_from_inside();
   const Duration deadline = detail::later(system_clock().elapsed(), timeout);
   {
     const std::scoped_lock lock{runtime_->mutex};

@@ -54,6 +54,8 @@ class Executor::Loop {
     return context_.poll_one() > 0;
   }
 
+  bool runs_this_thread() { return context_.get_executor().running_in_this_thread(); }
+
   Duration next_time() {
     const std::scoped_lock lock{mutex_};
     return schedule_.empty() ? never : schedule_.begin()->first;
@@ -94,6 +96,7 @@ void Executor::post_at(Duration time, std::function<void()> task) { loop_->post_
 void Executor::start(std::size_t threads, const char* thread_name) { loop_->start(threads, thread_name); }
 void Executor::stop() { loop_->stop(); }
 bool Executor::run_one() { return loop_->run_one(); }
+bool Executor::runs_this_thread() const { return loop_->runs_this_thread(); }
 Duration Executor::next_time() const { return loop_->next_time(); }
 
 void Job::request() {

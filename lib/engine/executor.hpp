@@ -29,6 +29,8 @@ class Executor {
   void stop();
   /// Says whether a task was due.
   bool run_one();
+  /// Whether the caller is one of its tasks.
+  [[nodiscard]] bool runs_this_thread() const;
   /// When the first task that was posted for a time falls due, or `never`.
   [[nodiscard]] Duration next_time() const;
 

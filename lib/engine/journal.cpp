@@ -9,7 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// While nobody waits, commits gather for this long, or up to this size, to share a sync.
-constexpr Duration gathering_time = 20ms;
+constexpr Duration gathering_time = 100ms;
 constexpr std::uint64_t gathering_size = std::uint64_t{1} << 20U;
 constexpr Duration full_disk_retry = 250ms;
 

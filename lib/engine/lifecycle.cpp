@@ -70,6 +70,7 @@ bool Runtime::step() {
 }
 
 bool Runtime::wait_until_finished(Duration timeout) {
+  control_mutex.refuse_from_inside();
   const Duration deadline = later(real_time(), timeout);
   const bool threaded = mode_ == Mode::threaded;
   while (!threaded && step() && (timeout <= Duration::zero() || real_time() < deadline)) continue;

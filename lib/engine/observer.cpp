@@ -98,7 +98,7 @@ Status Observer::read(Duration now) {
       .stopped = runtime_.stopping,
       .failure = runtime_.failure(),
       .max_threads = options.max_threads,
-      .memory_limit = options.memory,
+      .memory_limit = options.memory_limit,
       .disk_limit = options.disk_limit,
       .syncs = runtime_.journal.syncs().laps(),
       .sync_time = runtime_.journal.syncs().total(runtime_.clock),

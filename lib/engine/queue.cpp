@@ -97,7 +97,7 @@ void Queue::admit(Item&& item) {
   } else if (!prioritizers_.empty()) {
     ready_.push_back(std::move(item));
     std::push_heap(ready_.begin(), ready_.end(), [this](const Item& a, const Item& b) { return goes_before(b, a); });
-  } else if (ready_.empty() || ready_.back().sequence < item.sequence) {
+  } else if (item.sequence + 1 == next_sequence_ || ready_.empty() || ready_.back().sequence < item.sequence) {
     ready_.push_back(std::move(item));
   } else {
     const auto place = std::partition_point(ready_.begin(), ready_.end(),
@@ -106,12 +106,7 @@ void Queue::admit(Item&& item) {
   }
 }
 
-Item Queue::pop_ready() {
-  if (prioritizers_.empty()) {
-    Item item = std::move(ready_.front());
-    ready_.pop_front();
-    return item;
-  }
+Item Queue::pop_heap() {
   std::pop_heap(ready_.begin(), ready_.end(), [this](const Item& a, const Item& b) { return goes_before(b, a); });
   Item item = std::move(ready_.back());
   ready_.pop_back();
@@ -129,13 +124,8 @@ const Item* Queue::front(Timestamp now) {
     if (ready_.empty()) refill();
     if (ready_.empty()) return nullptr;
     if (!doomed(ready_.front(), now)) return &ready_.front();
-    doomed_.push_back(pop_ready());
+    pop_ready([this](Item&& item) { doomed_.push_back(std::move(item)); });
   }
-}
-
-Item Queue::pop() {
-  ++taken_;
-  return pop_ready();
 }
 
 void Queue::take_if(Timestamp now, const std::function<std::optional<bool>(const Item&)>& choose,

@@ -51,8 +51,12 @@ class Queue {
   void push(Item&& item);
   /// The next ready flow file, or null. What has expired by `now` or is abandoned is passed over, and doomed.
   [[nodiscard]] const Item* front(Timestamp now);
-  /// Takes the front.
-  [[nodiscard]] Item pop();
+  /// Takes the front, and hands it to `take` where it lies, which spares it two moves.
+  template <class Take>
+  void pop(Take take) {
+    pop_ready(take);
+    ++taken_;
+  }
   /// Offers the ready flow files to `choose` in order, until it returns nothing, and takes those it says true of.
   void take_if(Timestamp now, const std::function<std::optional<bool>(const Item&)>& choose, std::vector<Item>& taken);
   /// Takes up to `count` that arrived before `sequence`, penalized ones too, and all that are doomed.
@@ -140,7 +144,13 @@ class Queue {
   void weigh(Item& item) noexcept;
   void place(Item&& item);
   void admit(Item&& item);
-  Item pop_ready();
+  template <class Take>
+  void pop_ready(Take take) {
+    if (!prioritizers_.empty()) return take(pop_heap());
+    take(std::move(ready_.front()));
+    ready_.pop_front();
+  }
+  Item pop_heap();
   void sort_ready();
   template <class Predicate>
   void extract(Predicate predicate, std::vector<Item>& out);

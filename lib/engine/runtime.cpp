@@ -33,7 +33,7 @@ void check_options(const EngineOptions& options, std::vector<std::string>& probl
     require(!options.directory.empty(), "no directory is given; name one, or ask for Durability::memory");
   }
   require(options.max_threads <= thread_limit, fmt::format("max_threads is over {}", thread_limit));
-  require(options.memory >= 1_MiB, fmt::format("memory is {} bytes; give it at least 1 MiB", options.memory.bytes));
+  require(options.memory_limit >= 1_MiB, fmt::format("memory_limit is {} bytes; give it at least 1 MiB", options.memory_limit.bytes));
   require(options.segment_size.bytes >= smallest_segment && options.segment_size <= 1_GiB,
           fmt::format("segment_size is {} bytes; use 4 KiB to 1 GiB", options.segment_size.bytes));
   require(options.disk_limit == ByteSize{} || options.disk_limit >= 64_KiB, "disk_limit is under 64 KiB");
@@ -67,7 +67,7 @@ Runtime::Runtime(Blueprint& blueprint, EngineOptions engine_options)
     : options(with_defaults(std::move(engine_options), bulletins)),
       clock(*options.clock),
       volume{options.file_system, options.encryption},
-      memory(options.memory.bytes, options.durability != Durability::memory),
+      memory(options.memory_limit.bytes, options.durability != Durability::memory),
       engine_node(*this, {std::string{engine_name}}) {
   engine_node.traits.type = "Engine";
   std::vector<std::string> problems;

@@ -81,8 +81,6 @@ class Runtime {
   /// Null with Durability::memory.
   std::unique_ptr<Storage> storage;
 
-  /// Held to start, step or stop.
-  ControlMutex control_mutex;
   /// Held to write, read or remove swap files, checkpoints and segments.
   std::mutex files_mutex;
   mutable std::mutex mutex;
@@ -91,6 +89,8 @@ class Runtime {
   Executor log_thread{clock};
   Executor provenance_thread{clock};
   Executor housekeeping_thread{clock};
+  /// Held to start, step or stop.
+  ControlMutex control_mutex{{&workers, &log_thread, &provenance_thread, &housekeeping_thread}};
 
   Topology topology;
   /// Stands for the engine in the commits that it makes itself.

@@ -202,7 +202,7 @@ class Wiring {
       if (!route.retry) continue;
       if (node.inputs.empty())
         problem(node, "relationship '{}' is retried, but there is no input to retry", route.name);
-      if (route.retry->longest_wait < Duration::zero()) problem(node, "longest_wait of '{}' is negative", route.name);
+      if (route.retry->max_wait < Duration::zero()) problem(node, "max_wait of '{}' is negative", route.name);
       if (route.retry->limit && !route.leads_on()) {
         problem(node, "relationship '{}' has a retry limit; connect or terminate it for when that is reached",
                 route.name);

@@ -73,7 +73,7 @@ void Transaction::take(std::size_t count, std::uint64_t size) {
       if (next == nullptr || (next->suspect && taken_.size() > sealed_.taken)) break;
       isolating_ = next->suspect;
       bytes += next->content.address.size;
-      taken_.push_back({queue.pop(), &queue});
+      queue.pop([&](Item&& item) { taken_.emplace_back(std::move(item), &queue); });
       if (bytes >= size) break;
     }
   });

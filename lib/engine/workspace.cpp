@@ -12,6 +12,8 @@ constexpr std::size_t shared_block_limit = 256 * 1024;
 constexpr std::size_t own_block_threshold = shared_block_limit / 16;
 /// Past this a session copies out what it reads, so that scattered flow files cannot hold a frame each.
 constexpr std::size_t viewed_frame_limit = std::size_t{4} << 20U;
+constexpr std::size_t cache_line = 64;
+constexpr std::size_t prefetch_size = 8 * cache_line;
 /// Stands for the position of content that is never logged.
 constexpr Position nowhere = 1;
 
@@ -88,6 +90,9 @@ std::string_view Workspace::read(const Span& span) {
   if (span.address.size == 0) return {};
   if (!span.block) return read_from_log(span.address);
   if (!holds_lately(viewed_blocks_, span.block)) viewed_blocks_.push_back(span.block);
+  // What is read next mostly follows in the block, and was last touched by another core.
+  const std::string_view following = span.block->bytes().substr(span.address.offset + span.address.size, prefetch_size);
+  for (std::size_t line = 0; line < following.size(); line += cache_line) __builtin_prefetch(&following[line]);
   return span.cached();
 }
 

@@ -15,6 +15,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t buffer_limit = 4 * 1024 * 1024;
 constexpr int messages_a_turn = 500;
+constexpr int trickle_messages = 100;
+constexpr std::size_t trickle_bytes = 64 * 1024;
+constexpr auto trickle_rest = 25ms;
 constexpr Duration longest_turn = 1s;
 constexpr auto lag_interval = 250ms;
 constexpr int first_version_with_fetch_backoff = 0x02020000;
@@ -75,10 +78,9 @@ void GroupMember::run() {
   while (!stopping_) {
     const Deadline now = WallClock::now();
     Deadline next_turn = now + std::min(longest_turn, max_poll_interval_ / 4);
-    for (auto& [id, reader] : readers_) {
-      if (reader.due() <= now) reader.push();
-      next_turn = std::min(next_turn, reader.due());
-    }
+    // Batches that leave together share a sync, and later a request to the brokers.
+    if (first_due() <= now) push_batches();
+    next_turn = std::min(next_turn, first_due());
     next_turn = std::min(next_turn, committer_->advance());
     seek_where_needed(next_turn);
     if (now >= next_lag_report_) publish_lag();
@@ -88,6 +90,16 @@ void GroupMember::run() {
     }
     regulate(next_turn) ? poll(next_turn) : ledger_.wait(next_turn);
   }
+}
+
+Deadline GroupMember::first_due() const {
+  Deadline first = Deadline::max();
+  for (const auto& [id, reader] : readers_) first = std::min(first, reader.due());
+  return first;
+}
+
+void GroupMember::push_batches() {
+  for (auto& [id, reader] : readers_) reader.push();
 }
 
 void GroupMember::leave() {
@@ -110,7 +122,7 @@ bool GroupMember::regulate(Deadline& next_turn) {
   std::size_t gathered = 0;
   for (const auto& [id, reader] : readers_) gathered += reader.bytes();
   if (gathered >= buffer_limit / 2) {
-    for (auto& [id, reader] : readers_) reader.push();
+    push_batches();
     gathered = 0;
   }
   const std::size_t buffered = gathered + ledger_.waiting_bytes();
@@ -128,7 +140,8 @@ void GroupMember::poll(Deadline until) {
   prefetch_peak_ = std::max(prefetch_peak_, rd_kafka_queue_length(queue_.get()));
   int timeout = milliseconds_until(until);
   std::size_t bytes = 0;
-  for (int count = 0; count < messages_a_turn && bytes < buffer_limit / 4; ++count, timeout = 0) {
+  int count = 0;
+  for (; count < messages_a_turn && bytes < buffer_limit / 4; ++count, timeout = 0) {
     const OwnedMessage message{rd_kafka_consumer_poll(client_.get(), timeout)};
     if (!message) break;
     message->err == RD_KAFKA_RESP_ERR_NO_ERROR ? receive(*message) : receive_error(*message);
@@ -138,6 +151,12 @@ void GroupMember::poll(Deadline until) {
   bytes_since_wake_ += bytes;
   last_poll_ = WallClock::now();
   if (rd_kafka_version() < first_version_with_fetch_backoff) wake_fetchers();
+
+  // A trickle wakes this thread for every few messages, though they would only wait in their batch.
+  const Deadline due = first_due();
+  if (count < trickle_messages && bytes < trickle_bytes && due != Deadline::max()) {
+    ledger_.wait(std::min({until, due, last_poll_ + trickle_rest}));
+  }
 }
 
 /// Before librdkafka 2.2, a fetcher that finds the prefetch queue full rests for up to a second, however soon it is

@@ -33,6 +33,8 @@ class GroupMember {
 
  private:
   void run();
+  [[nodiscard]] Deadline first_due() const;
+  void push_batches();
   void leave();
   [[nodiscard]] bool regulate(Deadline& next_turn);
   void poll(Deadline until);

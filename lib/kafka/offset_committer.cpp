@@ -9,8 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto commit_interval = 100ms;
-constexpr auto reply_check_interval = 20ms;
+constexpr auto commit_interval = 250ms;
+constexpr auto reply_check_interval = 50ms;
 
 rd_kafka_resp_err_t error_in(rd_kafka_event_t* reply) {
   for (const auto& entry : entries_of(rd_kafka_event_topic_partition_list(reply))) {

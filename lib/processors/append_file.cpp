@@ -19,6 +19,7 @@ using Path = std::filesystem::path;
 constexpr std::size_t batch_flow_files = 65'536;
 constexpr ByteSize batch_size = 8_MiB;
 constexpr ByteSize write_size = 256_KiB;
+constexpr ByteSize unbuffered_size = 64_KiB;
 
 Path directory_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
@@ -50,7 +51,12 @@ template <typename Sink>
 void render(Session& session, const Append& append, std::string_view demarcator, std::string& buffer, Sink sink) {
   // The buffer is emptied only when more comes, and then keeps its end, so it always shows how the output ends.
   const auto put = [&](std::string_view bytes) {
-    if (buffer.size() >= write_size.bytes + demarcator.size()) {
+    if (bytes.size() >= unbuffered_size.bytes + demarcator.size()) {
+      sink(buffer);
+      sink(bytes.substr(0, bytes.size() - demarcator.size()));
+      buffer.clear();
+      bytes.remove_prefix(bytes.size() - demarcator.size());
+    } else if (buffer.size() >= write_size.bytes + demarcator.size()) {
       sink(std::string_view{buffer}.substr(0, buffer.size() - demarcator.size()));
       buffer.erase(0, buffer.size() - demarcator.size());
     }
@@ -60,8 +66,14 @@ void render(Session& session, const Append& append, std::string_view demarcator,
   for (const FlowFile file : append.files) {
     detail::ContentCursor content{session, file};
     const RecordTable records = demarcator.empty() ? RecordTable{} : session.records(file);
-    for (const RecordEntry& record : records) {
-      content.copy(record.begin, record.size, put);
+    for (auto record = records.begin(); record != records.end();) {
+      // Records that already have the demarcator between them go as one.
+      const std::uint64_t begin = record->begin;
+      std::uint64_t end = begin + record->size;
+      while (++record != records.end() && record->begin == end + demarcator.size() && content.shows(end, demarcator)) {
+        end = record->begin + record->size;
+      }
+      content.copy(begin, end - begin, put);
       put(demarcator);
     }
     if (records.empty()) {

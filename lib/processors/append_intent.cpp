@@ -33,10 +33,12 @@ bool LineHasher::next(std::string_view& bytes, Line& line) {
   const std::size_t end = bytes.find('\n');
   const std::string_view part = bytes.substr(0, end);
   has_nul_ = has_nul_ || part.find('\0') != std::string_view::npos;
-  start_ += part.substr(0, hashed_bytes - start_.size());
+  std::string_view start = part.substr(0, hashed_bytes - start_.size());
+  // Only a line that spans pieces is copied.
+  if (end == std::string_view::npos || !start_.empty()) start = start_ += start;
   bytes.remove_prefix(std::min(part.size() + 1, bytes.size()));
   if (end == std::string_view::npos) return false;
-  line = {static_cast<std::uint32_t>(XXH3_64bits(start_.data(), start_.size())), has_nul_};
+  line = {static_cast<std::uint32_t>(XXH3_64bits(start.data(), start.size())), has_nul_};
   start_.clear();
   has_nul_ = false;
   return true;

@@ -28,14 +28,14 @@ Traits GenerateFlowFile::traits() const {
 }
 
 void GenerateFlowFile::validate(Validation& validation) {
-  if (options_.batch == 0) validation.problem("batch is 0; it must be at least 1");
+  if (options_.batch_size == 0) validation.problem("batch_size is 0; it must be at least 1");
   if (!options_.content.empty() && options_.random_size.bytes != 0) {
     validation.problem("it has both content and random_size; choose one");
   }
 }
 
 void GenerateFlowFile::on_trigger(Session& session) {
-  std::uint64_t count = options_.batch;
+  std::uint64_t count = options_.batch_size;
   bool last = false;
   if (options_.total) {
     const std::uint64_t made = detail::parse_number(session.state("made").value_or("")).value_or(0);

@@ -44,7 +44,7 @@ class Bundler {
     if (table_.size() == 0) begin_ = record.begin;
     table_.add({.begin = record.begin - begin_, .size = size, .source = origin_.tag, .offset = record.line});
     ++records_;
-    if (table_.size() == rules_.batch) flush();
+    if (table_.size() == rules_.batch_size) flush();
   }
 
   void finish() {
@@ -57,7 +57,7 @@ class Bundler {
     if (table_.size() == 0) return;
     const FlowFile file = session_.create(text_.substr(begin_, table_.content_end()), origin_.attributes);
     session_.set_records(file, table_);
-    if (rules_.batch > 1) session_.set_attribute(file, "record.count", std::to_string(table_.size()));
+    if (rules_.batch_size > 1) session_.set_attribute(file, "record.count", std::to_string(table_.size()));
     session_.report(file, EventType::receive, origin_.uri);
     session_.transfer(file, success);
     table_.clear();
@@ -101,7 +101,7 @@ bool emit_long_line(Session& session, const InputFile& file, std::string& buffer
 }  // namespace
 
 void LineRules::validate(Validation& validation) const {
-  if (batch == 0) validation.problem("batch is 0; it must be at least 1");
+  if (batch_size == 0) validation.problem("batch_size is 0; it must be at least 1");
   if (max_size.bytes == 0 || max_size > 256_MiB) {
     validation.problem(fmt::format("max_line_size is {} bytes; it must be from 1 byte to 256 MiB", max_size.bytes));
   }

@@ -15,7 +15,7 @@ namespace millrace::detail {
 
 struct LineRules {
   /// Records in a flow file.
-  std::size_t batch = 1;
+  std::size_t batch_size = 1;
   ByteSize max_size{};
   bool skip_blank = true;
   /// Passes over NULs at the start of a line, as a file has that was truncated under its writer.

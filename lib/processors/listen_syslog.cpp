@@ -11,7 +11,7 @@ detail::ListenerOptions listener_options(const ListenSyslog::Options& options) {
           .port = options.port,
           .udp = options.protocol == ListenSyslog::Protocol::udp,
           .counted = true,
-          .batch = options.batch,
+          .batch_size = options.batch_size,
           .max_connections = options.max_connections,
           .max_size = options.max_line_size};
 }

@@ -9,7 +9,7 @@ detail::ListenerOptions listener_options(const ListenTCP::Options& options) {
   return {.prefix = "tcp",
           .address = options.address,
           .port = options.port,
-          .batch = options.batch,
+          .batch_size = options.batch_size,
           .max_connections = options.max_connections,
           .max_size = options.max_line_size};
 }

@@ -54,7 +54,7 @@ void ListenerOptions::validate(Validation& validation) const {
   asio::ip::make_address(address, error);
   if (error) validation.problem(fmt::format("address is '{}'; write an IP address such as '127.0.0.1'", address));
   if (max_connections == 0) validation.problem("max_connections is 0; it must be at least 1");
-  LineRules{.batch = batch, .max_size = max_size}.validate(validation);
+  LineRules{.batch_size = batch_size, .max_size = max_size}.validate(validation);
 }
 
 class Listener::Server {
@@ -167,7 +167,7 @@ class Listener::Server {
 
     std::unique_lock guard{mutex_};
     const bool first = backlog_.empty();
-    if (first || backlog_.back().origin != origin || backlog_.back().table.size() == options_.batch ||
+    if (first || backlog_.back().origin != origin || backlog_.back().table.size() == options_.batch_size ||
         !backlog_.back().reason.empty() || !reason.empty()) {
       backlog_.push_back({.origin = origin, .reason = reason});
       backlog_size_ += bundle_overhead;

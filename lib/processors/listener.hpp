@@ -16,7 +16,7 @@ struct ListenerOptions {
   bool udp = false;
   /// See MessageFramer.
   bool counted = false;
-  std::size_t batch = 0;
+  std::size_t batch_size = 0;
   std::size_t max_connections = 0;
   ByteSize max_size{};
 

@@ -20,9 +20,9 @@ void LogAttribute::on_trigger(Session& session) {
     for (const Attribute& attribute : attributes.list()) {
       if (shown(attribute.name)) line += fmt::format(", {:?}={:?}", attribute.name, attribute.value);
     }
-    if (options_.content.bytes != 0) {
+    if (options_.max_content_size.bytes != 0) {
       std::string start;
-      detail::ContentCursor{session, file}.copy(0, std::min(file.size(), options_.content.bytes),
+      detail::ContentCursor{session, file}.copy(0, std::min(file.size(), options_.max_content_size.bytes),
                                                 [&](std::string_view piece) { start += piece; });
       line += fmt::format(", content {:?}{}", start, start.size() < file.size() ? "..." : "");
     }

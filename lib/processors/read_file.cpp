@@ -16,7 +16,7 @@ using detail::Ending;
 using detail::InputFile;
 
 detail::LineRules rules_for(const ReadFile::Options& options) {
-  return {.batch = options.unit == ReadFile::Unit::bundle ? options.batch : 1,
+  return {.batch_size = options.unit == ReadFile::Unit::bundle ? options.batch_size : 1,
           .max_size = options.max_line_size,
           .skip_blank = options.skip_blank_lines};
 }

@@ -64,7 +64,7 @@ class Plan {
     if (options_.max_size.bytes != 0 && header_size_ + end - piece_.begin > options_.max_size.bytes) end_piece();
     if (lines_in_piece_++ == 0) piece_ = {begin, begin, 0};
     if (end > begin) piece_ = {piece_.begin, end, lines_in_piece_};
-    if (lines_in_piece_ == options_.lines) end_piece();
+    if (lines_in_piece_ == options_.lines_per_split) end_piece();
   }
 
   void end_piece() {
@@ -123,7 +123,7 @@ Traits SplitText::traits() const {
 }
 
 void SplitText::validate(Validation& validation) {
-  if (options_.lines == 0 && options_.max_size.bytes == 0) validation.problem("set lines or max_size, or both");
+  if (options_.lines_per_split == 0 && options_.max_size.bytes == 0) validation.problem("set lines_per_split or max_size, or both");
   if (options_.max_splits == 0) validation.problem("max_splits is 0; it must be at least 1");
 }
 

@@ -76,6 +76,11 @@ class ContentCursor {
     }
   }
 
+  /// Whether `text` stands at `begin`, as far as can be told without reading on.
+  [[nodiscard]] bool shows(std::uint64_t begin, std::string_view text) const {
+    return begin - piece_begin_ <= piece_.size() && piece_.substr(begin - piece_begin_).starts_with(text);
+  }
+
  private:
   std::optional<ContentReader> reader_;
   std::string_view piece_;

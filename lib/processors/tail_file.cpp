@@ -23,7 +23,7 @@ using Path = std::filesystem::path;
 constexpr ByteSize trigger_size = 4_MiB;
 
 detail::LineRules rules_for(const TailFile::Options& options) {
-  return {.batch = options.batch,
+  return {.batch_size = options.batch_size,
           .max_size = options.max_line_size,
           .skip_blank = options.skip_blank_lines,
           .skip_holes = true,

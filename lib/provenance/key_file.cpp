@@ -22,7 +22,7 @@ constexpr std::size_t longest_file = 1 << 20;
 constexpr std::size_t longest_id = 63;
 
 /// Names a key that its file does not, in a way that gives nothing of it away.
-std::string fingerprint(const Key& key) {
+std::string fingerprint(const EncryptionKey& key) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256(key.data(), key.size(), digest.data());
   return fmt::format("sha256:{:02x}", fmt::join(std::span{digest}.first(8), ""));
@@ -42,12 +42,12 @@ std::string read_file(const std::filesystem::path& path) {
 
 bool is_raw_key(std::string_view bytes) {
   const auto is_text = [](char c) { return (c >= ' ' && c <= '~') || c == '\n' || c == '\r' || c == '\t'; };
-  return bytes.size() == Key{}.size() && !std::ranges::all_of(bytes, is_text);
+  return bytes.size() == EncryptionKey{}.size() && !std::ranges::all_of(bytes, is_text);
 }
 
 class KeyRing {
  public:
-  void add(std::string id, const Key& key) {
+  void add(std::string id, const EncryptionKey& key) {
     current_ = id.empty() ? fingerprint(key) : std::move(id);
     keys_->emplace(current_, key);
   }
@@ -57,7 +57,7 @@ class KeyRing {
     const std::size_t equals = line.find('=');
     const std::string id = equals == std::string::npos ? "" : boost::trim_copy(line.substr(0, equals));
     const std::string digits = boost::trim_copy(equals == std::string::npos ? line : line.substr(equals + 1));
-    const std::optional<Key> key = parse_key(digits);
+    const std::optional<EncryptionKey> key = parse_encryption_key(digits);
     if (!key) return "a key is 64 hexadecimal digits, alone or after 'ID ='; make one with 'openssl rand -hex 32'";
     if (id.size() > longest_id) return fmt::format("the id has {} bytes, and may have {}", id.size(), longest_id);
     if (keys_->contains(id)) return fmt::format("the id '{}' is used twice", id);
@@ -68,7 +68,7 @@ class KeyRing {
   [[nodiscard]] bool empty() const noexcept { return keys_->empty(); }
 
   [[nodiscard]] Encryption encryption() const {
-    return {.key_id = current_, .find_key = [keys = keys_](std::string_view id) -> std::optional<Key> {
+    return {.key_id = current_, .find_key = [keys = keys_](std::string_view id) -> std::optional<EncryptionKey> {
               const auto found = keys->find(id);
               if (found == keys->end()) return std::nullopt;
               return found->second;
@@ -76,7 +76,7 @@ class KeyRing {
   }
 
  private:
-  using Keys = std::map<std::string, Key, std::less<>>;
+  using Keys = std::map<std::string, EncryptionKey, std::less<>>;
 
   std::shared_ptr<Keys> keys_ = std::make_shared<Keys>();
   std::string current_;
@@ -84,8 +84,8 @@ class KeyRing {
 
 }  // namespace
 
-std::optional<Key> parse_key(std::string_view digits) {
-  Key key{};
+std::optional<EncryptionKey> parse_encryption_key(std::string_view digits) {
+  EncryptionKey key{};
   if (digits.size() != 2 * key.size()) return std::nullopt;
   for (std::size_t at = 0; at < key.size(); ++at) {
     const char* pair = digits.data() + 2 * at;
@@ -98,7 +98,7 @@ Encryption load_key_file(const std::filesystem::path& path) {
   std::string text = read_file(path);
   KeyRing ring;
   if (is_raw_key(text)) {
-    Key key{};
+    EncryptionKey key{};
     std::ranges::copy(text, key.begin());
     ring.add({}, key);
     return ring.encryption();

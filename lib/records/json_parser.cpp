@@ -52,7 +52,7 @@ class JsonParser::State {
 
   std::optional<Value> parse(std::string_view text, Record& storage, std::string& problem) {
     storage_ = &storage;
-    field_count_ = 0;
+    open_fields_.resize(0);
     items_.clear();
     refusal_.clear();
     if (Value root; read_document(text, root)) return root;
@@ -143,7 +143,7 @@ class JsonParser::State {
   bool read_object(json::value& value, std::size_t depth, Value& result) {
     json::object object;
     if (value.get_object().get(object)) return false;
-    const std::size_t first = field_count_;
+    const std::size_t first = open_fields_.size();
     NameFilter seen;
     bool may_repeat = false;
     for (auto member : object) {
@@ -155,17 +155,13 @@ class JsonParser::State {
       }
       may_repeat |= seen.may_hold(name);
       seen.add(name);
-      if (field_count_ == fields_.size()) fields_.resize(2 * field_count_ + 8);
-      // Copying a whole Field that was just stored in parts would stall on those stores.
-      Field& field = fields_[field_count_++];
-      field.name = name;
-      field.value = member_value;
+      open_fields_.add(name, member_value);
     }
-    std::span<Field> fields = std::span{fields_}.subspan(first, field_count_ - first);
+    std::span<Field> fields = open_fields_.fields().subspan(first);
     if (may_repeat) fields = fields.first(merge_repeats(fields));
     // The outermost object's fields can stay where they are.
     result = Value::of_record(depth == 1 ? fields : storage_->keep(fields));
-    if (depth > 1) field_count_ = first;
+    if (depth > 1) open_fields_.resize(first);
     return true;
   }
 
@@ -204,9 +200,7 @@ class JsonParser::State {
   const char* end_ = nullptr;
   const char* next_backslash_ = nullptr;
   Record* storage_ = nullptr;
-  // The first `field_count_` are those of every object that is open, the innermost last.
-  std::vector<Field> fields_;
-  std::size_t field_count_ = 0;
+  FieldList open_fields_;  // Of every object that is open, the innermost last.
   std::vector<Value> items_;
   std::string refusal_;  // Set if the text may be JSON but is past a limit.
 };

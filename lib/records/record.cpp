@@ -74,16 +74,14 @@ struct Record::Storage {
 Record::Record() = default;
 Record::~Record() = default;
 
-Record::Record(Record&& other) noexcept
-    : places_(std::move(other.places_)), count_(std::exchange(other.count_, 0)), storage_(std::move(other.storage_)) {}
+Record::Record(Record&& other) noexcept = default;
 
 Record::Record(const Record& other) {
   for (const Field& field : other.fields()) append({keep(field.name), deep_copy(field.value)});
 }
 
 Record& Record::operator=(Record other) noexcept {
-  std::swap(places_, other.places_);
-  std::swap(count_, other.count_);
+  std::swap(list_, other.list_);
   std::swap(storage_, other.storage_);
   return *this;
 }
@@ -91,22 +89,21 @@ Record& Record::operator=(Record other) noexcept {
 void Record::set(std::string_view name, Value value) { put(name, deep_copy(value)); }
 
 bool Record::remove(std::string_view name) {
-  const std::span<Field> fields = own_fields();
+  const std::span<Field> fields = list_.fields();
   const auto found = std::ranges::find(fields, name, &Field::name);
   if (found == fields.end()) return false;
   std::copy(found + 1, fields.end(), found);
-  --count_;
+  list_.resize(fields.size() - 1);
   return true;
 }
 
 void Record::assign(std::span<const Field> fields) {
-  if (places_.size() < fields.size()) places_.resize(fields.size());
-  std::ranges::copy(fields, places_.begin());
-  count_ = fields.size();
+  list_.resize(fields.size());
+  std::ranges::copy(fields, list_.fields().begin());
 }
 
 void Record::clear() {
-  count_ = 0;
+  list_.resize(0);
   if (storage_) storage_->arena.release();
 }
 
@@ -150,7 +147,7 @@ std::string_view Record::keep_checked(std::string_view text) {
 }
 
 void Record::put(std::string_view name, Value value) {
-  const std::span<Field> fields = own_fields();
+  const std::span<Field> fields = list_.fields();
   const auto found = std::ranges::find(fields, name, &Field::name);
   if (found != fields.end()) {
     found->value = value;

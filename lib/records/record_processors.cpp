@@ -130,7 +130,7 @@ RecordPlan plan_for(RouteRecord::Options options) {
   const auto routes = std::make_shared<const std::vector<RouteRecord::Route>>(std::move(options.routes));
   plan.make_decide = shared([routes](Record& record, std::string& /*problem*/) {
     std::size_t index = 0;
-    while (index < routes->size() && !(*routes)[index].takes(record)) ++index;
+    while (index < routes->size() && !(*routes)[index].when(record)) ++index;
     return index;
   });
   std::set<std::string_view> names{"", RouteRecord::unmatched.name(), failure.name()};
@@ -138,7 +138,7 @@ RecordPlan plan_for(RouteRecord::Options options) {
     plan.routes.push_back({route.name});
     plan.require(names.insert(route.name).second,
                  fmt::format("the route name '{}' is empty or taken; choose another", route.name));
-    plan.require(route.takes != nullptr, fmt::format("the route '{}' has no test; give one", route.name));
+    plan.require(route.when != nullptr, fmt::format("the route '{}' has no condition; give one", route.name));
   }
   plan.routes.push_back({name_of(RouteRecord::unmatched)});
   plan.require(!routes->empty(), "it has no routes; give at least one");

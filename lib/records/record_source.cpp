@@ -6,6 +6,13 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::uint64_t largest_read_whole = 4U << 20U;
+constexpr std::size_t cache_line = 64;
+constexpr std::size_t prefetch_size = 8 * cache_line;
+
+// Content was last touched by another core, so the next record is sent for while this one is parsed.
+void prefetch(std::string_view bytes) {
+  for (std::size_t line = 0; line < bytes.size(); line += cache_line) __builtin_prefetch(&bytes[line]);
+}
 
 }  // namespace
 
@@ -84,6 +91,7 @@ bool RecordSource::next() {
     if (table_.empty() || ++message_ == table_.end()) return false;
     entry_ = *message_;
     open_range(entry_.begin, entry_.size, RecordInput::Kind::message);
+    if (!streams_) prefetch(content_.substr(range_end_, prefetch_size));
   }
   range_had_records_ = true;
   entry_.begin = range_begin_ + result_.extent.offset;

@@ -52,7 +52,6 @@ class JsonValueReader final : public RecordReader {
 };
 
 RecordPlan plan_for(const ValidateJson::Options& options, std::shared_ptr<const detail::JsonSchemaRules> rules) {
-  detail::check_limits(options.limits);
   if (!rules) rules = std::make_shared<detail::JsonSchemaRules>("{}");
   const auto make_decide = [rules](const RecordReader& /*reader*/) -> RecordPlan::Decide {
     return [checker = std::make_shared<detail::JsonSchemaChecker>(rules)](Record& record, std::string& problem) {
@@ -60,11 +59,17 @@ RecordPlan plan_for(const ValidateJson::Options& options, std::shared_ptr<const 
       return problem.empty() ? 0U : 1U;
     };
   };
-  return {.type = "ValidateJson",
+  RecordPlan plan{.type = "ValidateJson",
           .reader = [options] { return std::make_unique<JsonValueReader>(options.limits, options.json_lines); },
           .routes = {{std::string{ValidateJson::valid.name()}}, {std::string{ValidateJson::invalid.name()}}},
           .make_decide = make_decide,
           .batch_size = options.batch_size};
+  try {
+    detail::check_limits(options.limits);
+  } catch (const ConfigError& error) {
+    plan.problems.emplace_back(error.what());
+  }
+  return plan;
 }
 
 }  // namespace

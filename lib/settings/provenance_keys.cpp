@@ -63,18 +63,18 @@ void apply_disk_keys(Properties& properties, ProvenanceOptions& options) {
 }
 
 Encryption keys_from_properties(Properties& properties, const std::string& id) {
-  std::map<std::string, Key, std::less<>> keys;
+  std::map<std::string, EncryptionKey, std::less<>> keys;
   const auto add = [&](const std::string& key_id, const std::string& name) {
     const std::optional<std::string> digits = properties.text(name);
     if (!digits) return;
-    const std::optional<Key> parsed = parse_key(*digits);
+    const std::optional<EncryptionKey> parsed = parse_encryption_key(*digits);
     if (!parsed) properties.refuse(name, "a key is 64 hexadecimal digits; make one with 'openssl rand -hex 32'");
     keys[key_id] = *parsed;
   };
   const std::string older = key("encryption.key.id.");
   for (const std::string& name : properties.keys(older)) add(name.substr(older.size()), name);
   add(id, key("encryption.key"));
-  return {.find_key = [keys = std::move(keys)](std::string_view wanted) -> std::optional<Key> {
+  return {.find_key = [keys = std::move(keys)](std::string_view wanted) -> std::optional<EncryptionKey> {
     const auto found = keys.find(wanted);
     if (found == keys.end()) return std::nullopt;
     return found->second;

@@ -19,9 +19,9 @@ void require(bool succeeded) {
   if (!succeeded) throw StorageError("OpenSSL cannot provide AES-256-GCM or HMAC-SHA-256");
 }
 
-Key derive(const Key& master, std::string purpose, std::string_view header) {
+EncryptionKey derive(const EncryptionKey& master, std::string purpose, std::string_view header) {
   purpose += header;
-  Key key{};
+  EncryptionKey key{};
   require(HMAC(EVP_sha256(), master.data(), static_cast<int>(master.size()), as_bytes(purpose), purpose.size(),
                key.data(), nullptr) != nullptr);
   return key;
@@ -29,7 +29,7 @@ Key derive(const Key& master, std::string purpose, std::string_view header) {
 
 }  // namespace
 
-Cipher::Cipher(const Key& master, std::string_view header) : key_(derive(master, "file key", header)) {
+Cipher::Cipher(const EncryptionKey& master, std::string_view header) : key_(derive(master, "file key", header)) {
   std::memcpy(key_check_.data(), derive(master, "key check", header).data(), key_check_.size());
 }
 

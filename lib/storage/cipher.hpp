@@ -15,7 +15,7 @@ class Cipher {
   using KeyCheck = std::array<char, 16>;
 
   /// `header` holds the salt, and is authenticated by being part of the key.
-  Cipher(const Key& master, std::string_view header);
+  Cipher(const EncryptionKey& master, std::string_view header);
   Cipher(const Cipher&) = delete;
   Cipher& operator=(const Cipher&) = delete;
   ~Cipher();
@@ -30,7 +30,7 @@ class Cipher {
  private:
   bool apply(bool encrypt, std::uint64_t offset, std::string_view label, std::span<char> sealed) const;
 
-  Key key_{};
+  EncryptionKey key_{};
   KeyCheck key_check_{};
 };
 

@@ -63,7 +63,7 @@ std::uint64_t checksum(const FrameHeader& header, std::uint64_t file_seed, std::
 std::unique_ptr<Cipher> cipher_for(const FileHeader& header, const Encryption& encryption,
                                    const std::filesystem::path& path) {
   const std::string_view id{header.key_id.data(), std::min<std::size_t>(header.key_id_size, header.key_id.size())};
-  const std::optional<Key> key = encryption.find_key ? encryption.find_key(id) : std::nullopt;
+  const std::optional<EncryptionKey> key = encryption.find_key ? encryption.find_key(id) : std::nullopt;
   if (!key) {
     throw StorageError(fmt::format("'{}' is encrypted and needs the key '{}', which was not given", path.string(), id));
   }

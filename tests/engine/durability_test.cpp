@@ -244,7 +244,7 @@ TEST_CASE("a failing repository holds back the flow and the checkpoints, with on
   Bench bench;
   const auto ledger = std::make_shared<Ledger>();
   bench.options.provenance.repository = ledger;
-  bench.options.memory = 1_MiB;
+  bench.options.memory_limit = 1_MiB;
   const Inlet inlet = bench.open(direct()).inlet("in");
   const std::string checkpoint = bench.disk.read_file("state/checkpoint");
   ledger->broken = true;

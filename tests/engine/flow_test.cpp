@@ -32,10 +32,10 @@ TEST_CASE("every problem is reported at once, and the disk is not touched") {
   flow.terminate(picky, Relationship{"left"});
   flow.retry(lambda, failure, {.limit = 2});
   flow.redirect("old", "nowhere");
-  bench.options.memory = 1_KiB;
+  bench.options.memory_limit = 1_KiB;
 
   const Strings problems = problems_of(std::move(flow), bench.options);
-  const Strings expected{"memory is 1024 bytes",
+  const Strings expected{"memory_limit is 1024 bytes",
                          "'lambda' is used twice",
                          "connection 'picky->lambda': the name is used twice",
                          "no relationship 'lfet', only 'left', 'right'",

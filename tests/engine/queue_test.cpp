@@ -182,7 +182,7 @@ TEST_CASE("the memory budget holds whatever the limits are") {
   const std::size_t attribute_size = GENERATE(1U, 2000U);
   const std::size_t count = content_size + attribute_size > 2 ? 2000 : 30'000;
   Bench bench;
-  bench.options.memory = 1_MiB;
+  bench.options.memory_limit = 1_MiB;
   std::size_t made = 0;
   std::uint64_t most_memory = 0;
   Flow flow;
@@ -202,7 +202,7 @@ TEST_CASE("the memory budget holds whatever the limits are") {
   bench.run();
 
   CHECK(made == count);
-  CHECK(most_memory <= bench.options.memory.bytes);
+  CHECK(most_memory <= bench.options.memory_limit.bytes);
   const Strings out = bench.take();
   REQUIRE(out.size() == count);
   std::size_t next = 0;

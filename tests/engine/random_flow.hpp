@@ -130,7 +130,7 @@ class RandomFlow {
     const Step step =
         flow.add(name, processor,
                  {.run_duration = pick(2) * 25ms, .yield_duration = 1s, .penalty = 1s, .exception_limit = 1'000'000});
-    flow.retry(step, failure, {.back_off = options_.ordered ? BackOff::yield : BackOff::penalize, .longest_wait = 1s});
+    flow.retry(step, failure, {.back_off = options_.ordered ? BackOff::yield : BackOff::penalize, .max_wait = 1s});
     return {step, success};
   }
 

@@ -263,7 +263,7 @@ TEST_CASE("a retry discards the children, doubles its wait, and at its limit fol
           session.transfer(file, failure);
         }
       },
-      {.limit = 3, .longest_wait = 25s}));
+      {.limit = 3, .max_wait = 25s}));
   bench.offer({"hard", "fine"});
   CHECK(bench.take() == Strings{"fine"});
 

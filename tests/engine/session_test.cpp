@@ -159,7 +159,7 @@ TEST_CASE("a view outlives a write, and a write drops the record table") {
 
 TEST_CASE("content larger than the memory budget streams through, and survives a crash") {
   Bench bench;
-  bench.options.memory = 8_MiB;
+  bench.options.memory_limit = 8_MiB;
   std::string big;
   for (int number = 0; big.size() < (20U << 20U); ++number) big += std::to_string(number) + ",";
   std::uint64_t most_memory = 0;
@@ -184,7 +184,7 @@ TEST_CASE("content larger than the memory budget streams through, and survives a
 
   const Strings out = bench.take();
   CHECK((out == Strings{big.substr(4'999'999, 3'000'000), ">" + big}));
-  CHECK(most_memory <= bench.options.memory.bytes);
+  CHECK(most_memory <= bench.options.memory_limit.bytes);
 }
 
 TEST_CASE("a rollback returns inputs unchanged and in place, and undoes the rest") {

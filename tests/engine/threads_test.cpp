@@ -34,7 +34,7 @@ TEST_CASE("concurrent tasks, swapping and checkpoints together lose and repeat n
                      {.back_pressure_count = 3000, .swap_threshold = 500}),
                 {.directory = directory.path(),
                  .max_threads = 4,
-                 .memory = 1_MiB,
+                 .memory_limit = 1_MiB,
                  .archive = {.max_size = {}},
                  .segment_size = 64_KiB}};
   engine.start();
@@ -111,7 +111,7 @@ TEST_CASE("a processor gets no further task while the running one fills the memo
     result.wait();
   };
   engine.emplace(line(inflate),
-                 EngineOptions{.directory = directory.path(), .max_threads = 2, .memory = fits ? 64_MiB : 1_MiB});
+                 EngineOptions{.directory = directory.path(), .max_threads = 2, .memory_limit = fits ? 64_MiB : 1_MiB});
   for (const char* content : {"a", "b"}) REQUIRE(engine->inlet("in").offer(content));
   engine->start();
 
@@ -119,6 +119,35 @@ TEST_CASE("a processor gets no further task while the running one fills the memo
   result.wait();
   engine.reset();
   CHECK(result.get() == (fits ? 2 : 1));
+}
+
+TEST_CASE("the engine's own threads are refused whatever would make them wait for themselves") {
+  std::optional<Engine> engine;
+  std::atomic<int> refusals = 0;
+  const auto try_each = [&] {
+    const std::vector<std::function<void()>> calls{[&] { engine->stop(); }, [&] { engine->drain(); },
+                                                   [&] { engine->wait_until_finished(); },
+                                                   [&] { engine->stop_processor("work"); }};
+    for (const auto& call : calls) {
+      try {
+        call();
+      } catch (const UsageError&) {
+        ++refusals;
+      }
+    }
+  };
+  engine.emplace(line([&](Session& session) {
+                   try_each();
+                   session.on_durable(try_each);
+                   relay(session);
+                 }),
+                 EngineOptions{.durability = Durability::memory});
+  REQUIRE(engine->inlet("in").offer("a"));
+  engine->start();
+
+  CHECK(eventually([&] { return refusals == 8; }));
+  CHECK_FALSE(engine->inlet("in").closed());
+  CHECK(engine->stop(patience));
 }
 
 TEST_CASE("a stop returns at its deadline though a trigger is stuck, and that trigger's work is kept") {

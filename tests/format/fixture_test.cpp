@@ -31,7 +31,7 @@ struct Fixture : Bench {
   explicit Fixture(ProvenanceKind kind) {
     options.provenance = {.kind = kind, .indexed_attributes = {"number"}, .rollover_size = 2_KiB, .journal_count = 2};
     if (kind == ProvenanceKind::encrypted_write_ahead) {
-      options.encryption = {.key_id = "fixture", .find_key = [](std::string_view) { return Key{1, 2, 3}; }};
+      options.encryption = {.key_id = "fixture", .find_key = [](std::string_view) { return EncryptionKey{1, 2, 3}; }};
     }
     options.segment_size = 4_KiB;
     options.archive.max_size = {};

@@ -23,7 +23,7 @@ void append_as_another(SimulatedDisk& disk, const std::filesystem::path& path, s
 
 Flow copying(const std::filesystem::path& input, AppendFile::Options output) {
   Flow flow;
-  const Step source = flow.add<ReadFile>("source", {.path = input, .batch = 100});
+  const Step source = flow.add<ReadFile>("source", {.path = input, .batch_size = 100});
   const Step sink = flow.add<AppendFile>("sink", std::move(output));
   flow.connect(source, {success, failure}, sink, {.back_pressure_count = 10});
   flow.terminate(sink, success);

@@ -80,7 +80,7 @@ TEST_CASE("ControlRate makes later periods pay for a large flow file") {
 }
 
 TEST_CASE("LogAttribute logs one line a flow file, whatever its bytes") {
-  auto rig = Rig::of<LogAttribute>({.attributes = {"user"}, .content = 3_B});
+  auto rig = Rig::of<LogAttribute>({.attributes = {"user"}, .max_content_size = 3_B});
   rig.feed("a\n\xFF rest", {{"user", "x\nforged"}, {"secret", "hidden"}});
   rig.run();
   CHECK_THAT(rig.log(), mentions(only(rig, success).uuid + R"(, 8 bytes, "user"="x\nforged", content "a\n\xff"...)"));
@@ -88,7 +88,7 @@ TEST_CASE("LogAttribute logs one line a flow file, whatever its bytes") {
 }
 
 TEST_CASE("GenerateFlowFile makes its total once, over all runs") {
-  auto rig = Rig::of<GenerateFlowFile>({.content = "x", .attributes = {{"a", "1"}}, .batch = 2, .total = 5},
+  auto rig = Rig::of<GenerateFlowFile>({.content = "x", .attributes = {{"a", "1"}}, .batch_size = 2, .total = 5},
                                        {.back_pressure_count = 4});
   rig.run();
   CHECK(rig.contents(success) == Strings(4, "x"));

@@ -42,17 +42,17 @@ Rig decompressing(std::string_view content, Format format, ByteSize limit = 1_Gi
 }  // namespace
 
 TEST_CASE("SplitText cuts by lines or size, never inside a line") {
-  CHECK(split("a\nb\nc\n", {.lines = 2}) == Strings{"a\nb", "c"});
+  CHECK(split("a\nb\nc\n", {.lines_per_split = 2}) == Strings{"a\nb", "c"});
   CHECK(split("a\r\n\r\n\nb", {}) == Strings{"a", "b"});
   CHECK(split("a\n\nb", {.remove_trailing_newlines = false}) == Strings{"a\n", "\n", "b"});
-  CHECK(split("a\nb\nlong line\nc", {.lines = 0, .max_size = 3_B}) == Strings{"a\nb", "long line", "c"});
+  CHECK(split("a\nb\nlong line\nc", {.lines_per_split = 0, .max_size = 3_B}) == Strings{"a\nb", "long line", "c"});
   CHECK(split("h\r\na\r\nb\r\n", {.header_lines = 1}) == Strings{"h\r\na", "h\r\nb"});
-  CHECK(split("h\na\nb\nc", {.lines = 0, .max_size = 5_B, .header_lines = 1}) == Strings{"h\na\nb", "h\nc"});
+  CHECK(split("h\na\nb\nc", {.lines_per_split = 0, .max_size = 5_B, .header_lines = 1}) == Strings{"h\na\nb", "h\nc"});
   CHECK(split("", {}).empty());
 }
 
 TEST_CASE("SplitText describes its pieces") {
-  auto rig = Rig::of<SplitText>({.lines = 2});
+  auto rig = Rig::of<SplitText>({.lines_per_split = 2});
   rig.feed("a\nb\nc", {{"filename", "abc"}, {"record.count", "3"}});
   rig.run();
   const Output original = only(rig, SplitText::original);
@@ -81,7 +81,7 @@ TEST_CASE("SplitText refuses too few header lines and too many pieces") {
 
 TEST_CASE("MergeContent puts together what SplitText cut, in any order") {
   const std::string text = numbered_lines(200'000);
-  auto splitter = Rig::of<SplitText>({.lines = 50'000, .remove_trailing_newlines = false});
+  auto splitter = Rig::of<SplitText>({.lines_per_split = 50'000, .remove_trailing_newlines = false});
   splitter.feed(text, {{"filename", "whole.txt"}});
   splitter.run();
   const auto pieces = splitter.take(SplitText::splits);
@@ -189,7 +189,7 @@ TEST_CASE("what is in a bin survives a stop and a crash") {
 
 TEST_CASE("MergeContent lets its bins go when the input has ended") {
   Flow flow;
-  const Step source = flow.add<GenerateFlowFile>("source", {.content = "x", .batch = 3, .total = 3});
+  const Step source = flow.add<GenerateFlowFile>("source", {.content = "x", .batch_size = 3, .total = 3});
   const Step merge = flow.add<MergeContent>("merge", {.min_entries = 100});
   flow.connect(source, success, merge);
   flow.connect(merge, MergeContent::merged, flow.add_outlet("out"));

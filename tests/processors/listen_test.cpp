@@ -76,7 +76,7 @@ TEST_CASE("a stream gives the same messages however it is cut") {
 }
 
 TEST_CASE("ListenTCP keeps its clients' lines apart") {
-  auto rig = Rig::of<ListenTCP>({.batch = 2});
+  auto rig = Rig::of<ListenTCP>({.batch_size = 2});
   const Client first{rig};
   const Client second{rig};
   first.send("a\nb\nc\nha");

@@ -62,7 +62,7 @@ class Piped {
 }  // namespace
 
 TEST_CASE_METHOD(Fixture, "ReadFile bundles lines, numbers them and finishes") {
-  Rig rig = reading("a\nb\nc\n", {.batch = 2});
+  Rig rig = reading("a\nb\nc\n", {.batch_size = 2});
   const auto outputs = rig.take(success);
   REQUIRE(outputs.size() == 2);
   CHECK(outputs[0].content == "a\nb");
@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Fixture, "ReadFile names an input that it cannot read") {
   CHECK_THROWS_WITH(Rig::of<ReadFile>({.path = directory.path()}).run(), mentions("is a directory"));
   CHECK_THROWS_WITH(reading("\xFF\xFE{\0}\0"s), mentions("UTF-16"));
   CHECK_THROWS_WITH(reading("\x1F\x8B\x08"), mentions("gzip -d"));
-  CHECK_THROWS_WITH(Rig::of<ReadFile>({.batch = 0}), mentions("path is empty") && mentions("batch is 0"));
+  CHECK_THROWS_WITH(Rig::of<ReadFile>({.batch_size = 0}), mentions("path is empty") && mentions("batch_size is 0"));
 }
 
 TEST_CASE("ReadFile waits for a quiet pipe without blocking, and for the rest of a line") {

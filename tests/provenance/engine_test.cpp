@@ -32,7 +32,7 @@ mr::Flow relay() {
 }
 
 mr::Encryption key(std::uint8_t byte) {
-  return {"main", [byte](std::string_view) { return mr::Key{byte}; }};
+  return {"main", [byte](std::string_view) { return mr::EncryptionKey{byte}; }};
 }
 
 struct Machine {
@@ -263,7 +263,7 @@ TEST_CASE("a repository that falls behind slows the flow, within the memory budg
   mr::testing::SimulatedDisk disk;
   mr::Engine engine{std::move(flow),
                     {.directory = "state",
-                     .memory = 1_MiB,
+                     .memory_limit = 1_MiB,
                      .logger = logger,
                      .provenance = {.repository = repository},
                      .file_system = &disk}};

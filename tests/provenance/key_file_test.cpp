@@ -14,8 +14,8 @@ millrace::Encryption keys_in(const std::string& content) {
   return millrace::load_key_file(directory / "keys");
 }
 
-millrace::Key filled(std::uint8_t byte) {
-  millrace::Key key;
+millrace::EncryptionKey filled(std::uint8_t byte) {
+  millrace::EncryptionKey key;
   key.fill(byte);
   return key;
 }

@@ -77,8 +77,8 @@ TEST_CASE("encryption keys load from the properties, old ones too") {
             "encryption.key.id=new", "encryption.key=" + key_of('2'), "encryption.key.id.old=" + key_of('1')})
           .options.encryption;
   CHECK(keys.key_id == "new");
-  CHECK(keys.find_key("new") == mr::parse_key(key_of('2')));
-  CHECK(keys.find_key("old") == mr::parse_key(key_of('1')));
+  CHECK(keys.find_key("new") == mr::parse_encryption_key(key_of('2')));
+  CHECK(keys.find_key("old") == mr::parse_encryption_key(key_of('1')));
 
   CHECK_THROWS_WITH(load({encrypted, "encryption.key=" + key_of('2')}), mentions("give the key a name"));
   CHECK_THROWS_WITH(load({encrypted, "encryption.key.id=a"}), mentions("no key of that id"));

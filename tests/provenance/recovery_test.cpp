@@ -209,7 +209,7 @@ TEST_CASE("keys rotate, and a wrong or missing one changes nothing") {
 
   store.options.encryption = keys("b", {"b"});
   CHECK_THROWS_WITH(store.open(), mentions("needs the key 'a'"));
-  store.options.encryption = {"b", [](std::string_view) { return mr::Key{}; }};
+  store.options.encryption = {"b", [](std::string_view) { return mr::EncryptionKey{}; }};
   CHECK_THROWS_WITH(store.open(), mentions("was not encrypted with the key"));
   CHECK(store.snapshot() == before);
 

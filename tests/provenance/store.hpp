@@ -26,7 +26,7 @@ inline std::span<const mr::EventBatch> sample_batches() { return sample().batche
 /// Each key is its id's first letter, 32 times.
 inline mr::Encryption keys(std::string current, std::set<std::string, std::less<>> known) {
   return {.key_id = std::move(current), .find_key = [known = std::move(known)](std::string_view id) {
-            mr::Key key;
+            mr::EncryptionKey key;
             key.fill(static_cast<std::uint8_t>(id.front()));
             return known.contains(id) ? std::optional{key} : std::nullopt;
           }};

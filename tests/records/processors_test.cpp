@@ -331,6 +331,6 @@ TEST_CASE("options that cannot work are refused before anything runs") {
   CHECK_THROWS_WITH(Rig::of<ValidateRecord>({.rules = {.extra_fields = ExtraFields::reject}}), mentions("no schema"));
   CHECK_THROWS_WITH(Rig::of<UpdateRecord>({}), mentions("no update"));
   CHECK_THROWS_WITH(Rig::of<RouteRecord>({}), mentions("no routes"));
-  CHECK_THROWS_WITH(Rig::of<RouteRecord>({.routes = {{"a"}}}), mentions("'a' has no test"));
+  CHECK_THROWS_WITH(Rig::of<RouteRecord>({.routes = {{"a"}}}), mentions("'a' has no condition"));
   CHECK_THROWS_WITH(Rig::of<SplitRecord>({.records_per_split = 0}), mentions("records_per_split"));
 }

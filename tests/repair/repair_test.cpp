@@ -23,7 +23,7 @@ struct Wreck : Bench {
     options.provenance.rollover_size = 1_KiB;
     options.provenance.journal_count = 2;
     if (kind == ProvenanceKind::encrypted_write_ahead) {
-      options.encryption = {.key_id = "one", .find_key = [](std::string_view) { return Key{1}; }};
+      options.encryption = {.key_id = "one", .find_key = [](std::string_view) { return EncryptionKey{1}; }};
     }
     open(flow());
     for (std::size_t number = 0; number < offered; ++number) {
@@ -184,7 +184,7 @@ TEST_CASE("a wrong key or a running engine is no damage") {
   Wreck wreck{ProvenanceKind::encrypted_write_ahead};
   const Files before = wreck.files();
   EngineOptions wrong = wreck.options;
-  wrong.encryption.find_key = [](std::string_view) { return Key{2}; };
+  wrong.encryption.find_key = [](std::string_view) { return EncryptionKey{2}; };
   CHECK_THROWS_WITH(detail::repair(wrong), mentions("not encrypted with the key"));
   wrong.encryption = {};
   CHECK_THROWS_WITH(detail::repair(wrong), mentions("needs the key"));

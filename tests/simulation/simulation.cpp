@@ -77,7 +77,7 @@ class Simulation {
                           .journal_count = 1 + pick(3),
                           .merge_threads = 1};
     if (options.provenance.kind == ProvenanceKind::encrypted_write_ahead) {
-      options.encryption = {.key_id = "one", .find_key = [](std::string_view) { return Key{1}; }};
+      options.encryption = {.key_id = "one", .find_key = [](std::string_view) { return EncryptionKey{1}; }};
     }
     options.archive.max_size = pick(4) == 0 ? 1_GiB : 0_B;
     options.checkpoint_interval = pick(2) == 0 ? 300ms : 3s;

@@ -322,7 +322,7 @@ TEST_CASE("swapping is named") {
 TEST_CASE("a slow disk is named") {
   Stage stage;
   stage.options.file_system = &stage.slow_disk.emplace(stage, "log", 200ms);
-  stage.options.memory = 1_MiB;
+  stage.options.memory_limit = 1_MiB;
   // The larger commit is so far ahead of the log that its own trigger has to write it.
   stage.content.assign(GENERATE(30'000, 90'000), '.');
   stage.run_for(8s);
@@ -332,7 +332,7 @@ TEST_CASE("a slow disk is named") {
 TEST_CASE("a slow provenance repository is named") {
   Stage stage;
   stage.options.provenance.repository = std::make_shared<SlowRepository>(stage.clock, 200ms);
-  stage.options.memory = 1_MiB;
+  stage.options.memory_limit = 1_MiB;
   const std::string long_value(300'000, '.');
   stage.attributes = {{"note", long_value}};
   stage.burst = 1;
@@ -372,7 +372,7 @@ TEST_CASE("a lack of memory is named only if nothing else explains it") {
   SECTION("a step that gathers more than fits") {
     stage.parse_scheduling.run_schedule = 1h;
     stage.run_for(11s);
-    CHECK_THAT(stage.only(Cause::memory), mentions("a budget of 1 MiB: raise memory"));
+    CHECK_THAT(stage.only(Cause::memory), mentions("a budget of 1 MiB: raise memory_limit"));
   }
   SECTION("a stopped sink") {
     stage.open();

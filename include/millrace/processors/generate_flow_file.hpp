@@ -16,7 +16,7 @@ class GenerateFlowFile final : public Processor {
     ByteSize random_size{};
     Attributes attributes{};
     /// Flow files a trigger.
-    std::size_t batch = 1;
+    std::size_t batch_size = 1;
     /// It finishes after this many, counted over all runs on one state directory, and is then serial.
     std::optional<std::uint64_t> total{};
   };

@@ -26,7 +26,7 @@ class ListenSyslog final : public Processor {
     /// An IPv4 or IPv6 address of this machine; "0.0.0.0" is all of them.
     std::string address = "127.0.0.1";
     /// Messages in a flow file.
-    std::size_t batch = 1000;
+    std::size_t batch_size = 1000;
     /// For TCP. Further clients wait until one leaves.
     std::size_t max_connections = 128;
     /// A longer message goes to `failure`, in pieces of this size. At most 256 MiB.

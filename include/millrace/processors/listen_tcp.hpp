@@ -25,7 +25,7 @@ class ListenTCP final : public Processor {
     /// An IPv4 or IPv6 address of this machine; "0.0.0.0" is all of them.
     std::string address = "127.0.0.1";
     /// Lines in a flow file.
-    std::size_t batch = 1000;
+    std::size_t batch_size = 1000;
     /// Further clients wait until one leaves.
     std::size_t max_connections = 128;
     /// A longer line goes to `failure`, in pieces of this size. At most 256 MiB.

@@ -16,7 +16,7 @@ class LogAttribute final : public Processor {
     /// If empty, all of them.
     std::vector<std::string> attributes{};
     /// How much of the content to show.
-    ByteSize content{};
+    ByteSize max_content_size{};
   };
 
   explicit LogAttribute(Options options) : options_(std::move(options)) {}

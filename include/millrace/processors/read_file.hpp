@@ -16,7 +16,7 @@ class ReadFile final : public Processor {
  public:
   /// What one flow file holds.
   enum class Unit {
-    /// Up to `batch` lines.
+    /// Up to `batch_size` lines.
     bundle,
     line,
     /// The whole input, unchanged and with no record table: for CSV, JSON documents and other data that is not one
@@ -29,7 +29,7 @@ class ReadFile final : public Processor {
     std::filesystem::path path{};
     Unit unit = Unit::bundle;
     /// A bundle also ends at about 1 MiB.
-    std::size_t batch = 1000;
+    std::size_t batch_size = 1000;
     /// At most 256 MiB.
     ByteSize max_line_size = 1_MiB;
     /// A line is blank if it has nothing but spaces and tabs.

@@ -13,7 +13,7 @@ class SplitText final : public Processor {
 
   struct Options {
     /// The most lines in a piece, header aside. Zero is no limit.
-    std::uint64_t lines = 1;
+    std::uint64_t lines_per_split = 1;
     /// The most bytes in a piece, header included, except that a longer line goes alone. Zero is no limit.
     ByteSize max_size{};
     /// This many lines at the start are repeated in each piece. Fewer lines, or more than 1 MiB of them, is a failure.

@@ -20,7 +20,7 @@ class TailFile final : public Processor {
     /// Paths or shell patterns. They need not match anything yet.
     std::vector<std::string> files{};
     /// Records in a flow file; a bundle also ends at about 1 MiB.
-    std::size_t batch = 1000;
+    std::size_t batch_size = 1000;
     /// A longer line goes to `failure`, and a longer record is cut between two lines. At most 256 MiB.
     ByteSize max_line_size = 1_MiB;
     bool skip_blank_lines = true;

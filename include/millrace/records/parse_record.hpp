@@ -19,12 +19,12 @@ class ParseRecord final : public detail::RecordProcessor {
     bool keep_field = false;
     ReaderFactory reader = json_lines_reader();
     WriterFactory writer = json_lines_writer();
-    /// The most flow files for one trigger.
-    std::size_t batch_size = 1000;
     /// With one, a record must satisfy it before it is split, which spares a ValidateRecord and its reading. Values are
     /// converted to its types if the rules are not strict or the format has no types.
     Schema schema{};
     SchemaRules rules{};
+    /// The most flow files for one trigger.
+    std::size_t batch_size = 1000;
   };
 
   explicit ParseRecord(Options options);

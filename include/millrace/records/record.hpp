@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace millrace {
@@ -84,6 +85,44 @@ struct Field {
   Value value;
 };
 
+namespace detail {
+
+/// Stands in for a vector, whose push_back GCC does not inline, at the cost of a call for each field.
+class FieldList {
+ public:
+  FieldList() = default;
+  FieldList(FieldList&& other) noexcept { *this = std::move(other); }
+  FieldList& operator=(FieldList&& other) noexcept {
+    places_.swap(other.places_);
+    std::swap(size_, other.size_);
+    return *this;
+  }
+
+  [[gnu::always_inline]] void add(std::string_view name, Value value) {
+    if (size_ == places_.size()) places_.resize(2 * size_ + 8);
+    // Copying a whole Field that was just stored in parts would stall on those stores.
+    Field& added = places_[size_++];
+    added.name = {name.data(), name.size()};
+    added.value = value;
+  }
+
+  /// Places that are added hold whatever they held last.
+  void resize(std::size_t size) {
+    if (size > places_.size()) places_.resize(size);
+    size_ = size;
+  }
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] std::span<Field> fields() { return {places_.data(), size_}; }
+  [[nodiscard]] std::span<const Field> fields() const { return {places_.data(), size_}; }
+
+ private:
+  std::vector<Field> places_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+
 /// Fields in order, each name once. A reader fills one Record again and again with views of its input, and so
 /// allocates nothing; a copy of a Record owns all that it holds, and may be kept.
 class Record {
@@ -94,7 +133,7 @@ class Record {
   Record& operator=(Record other) noexcept;
   ~Record();
 
-  [[nodiscard]] std::span<const Field> fields() const { return {places_.data(), count_}; }
+  [[nodiscard]] std::span<const Field> fields() const { return list_.fields(); }
   [[nodiscard]] Value value() const { return Value::of_record(fields()); }
   [[nodiscard]] const Value* find(std::string_view name) const { return value().find(name); }
   Value operator[](std::string_view name) const { return value()[name]; }
@@ -122,13 +161,7 @@ class Record {
   // For readers, which know that their views outlast the record's use. These check nothing.
 
   /// Adds a field whose name is not there yet.
-  [[gnu::always_inline]] void append(Field field) {
-    if (count_ == places_.size()) places_.resize(2 * count_ + 8);
-    // Copying a whole Field that was just stored in parts would stall on those stores.
-    Field& added = places_[count_++];
-    added.name = {field.name.data(), field.name.size()};
-    added.value = field.value;
-  }
+  [[gnu::always_inline]] void append(Field field) { list_.add(field.name, field.value); }
   /// `fields` must not be a view of this record's own list.
   void assign(std::span<const Field> fields);
 
@@ -146,11 +179,8 @@ class Record {
   Value keep_real(double number);
   std::string_view keep_checked(std::string_view text);
   void put(std::string_view name, Value value);
-  std::span<Field> own_fields() { return {places_.data(), count_}; }
 
-  // The first `count_` are the fields. GCC does not inline push_back, which would cost a call for each.
-  std::vector<Field> places_;
-  std::size_t count_ = 0;
+  detail::FieldList list_;
   std::unique_ptr<Storage> storage_;
 };
 

@@ -16,7 +16,7 @@ class RouteRecord final : public detail::RecordProcessor {
     /// The relationship's name.
     std::string name{};
     /// Concurrent tasks call it at once. If it throws, that record goes to `failure`, with what() as the reason.
-    std::function<bool(const Record&)> takes{};
+    std::function<bool(const Record&)> when{};
   };
 
   struct Options {

@@ -46,7 +46,6 @@ class ValidateJson final : public detail::RecordProcessor {
   static constexpr Relationship valid{"valid"};
   static constexpr Relationship invalid{"invalid"};
 
-  /// Throws ConfigError if a limit is out of range.
   explicit ValidateJson(Options options);
 };
 

@@ -45,7 +45,7 @@ struct RigOptions {
 /// the calling thread, by a ManualClock, and keeps its state on a SimulatedDisk, which is also the processor's
 /// Context::file_system.
 ///
-///     auto rig = Rig::of<SplitText>({.lines = 1});
+///     auto rig = Rig::of<SplitText>({.lines_per_split = 1});
 ///     rig.feed("a\nb\n");
 ///     rig.run();
 ///     CHECK(rig.contents(SplitText::splits) == std::vector<std::string>{"a", "b"});
