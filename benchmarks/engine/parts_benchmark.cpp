@@ -42,7 +42,8 @@ void fill_and_drain(benchmark::State& state, const Shape& shape) {
   flow.terminate(sink, success);
 
   const auto directory = std::filesystem::temp_directory_path() / ("millrace-parts-" + std::to_string(::getpid()));
-  EngineOptions options{.durability = shape.durability, .memory_limit = 256_MiB, .provenance = {.kind = shape.provenance}};
+  EngineOptions options{
+      .durability = shape.durability, .memory_limit = 256_MiB, .provenance = {.kind = shape.provenance}};
   if (shape.durability != Durability::memory) options.directory = directory;
   if (shape.provenance == ProvenanceKind::encrypted_write_ahead) {
     options.encryption = {"benchmark", [](std::string_view) { return EncryptionKey{}; }};

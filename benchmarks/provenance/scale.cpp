@@ -24,7 +24,10 @@ constexpr std::string_view source_uri = "kafka://logs/0";
 
 /// The worst case for an index: no two records share it, and neighbours are nothing alike.
 std::string order_of(std::uint64_t record) { return fmt::format("{:012x}", (record * 0x9E3779B97F4B) % (1ULL << 48U)); }
-mr::FlowFileId parent_of(std::uint64_t record) { return 1 + record + record / commit_size * commit_size; }
+mr::FlowFileId parent_of(std::uint64_t record) {
+  return mr::FlowFileId{1 + record + record / commit_size * commit_size};
+}
+mr::FlowFileId child_of(std::uint64_t record) { return mr::FlowFileId{format_as(parent_of(record)) + commit_size}; }
 
 template <class Work>
 double milliseconds(const Work& work) {
@@ -52,7 +55,7 @@ class Generator {
       tables_[at].add({.source = mr::source_tag(source_uri), .offset = first + at});
 
       Item& child = children_[at] = parent;
-      child.id += commit_size;
+      child.id = child_of(first + at);
       child.content.address = {first * 700 + 300'000, written, parent.content.address.size + 70};
       written += child.content.address.size;
     }
@@ -174,9 +177,8 @@ void run(const mr::EngineOptions& options, std::uint64_t records) {
 
   mr::testing::RepositorySource source{*repository};
   const mr::Provenance provenance = source.questions();
-  time_question("lineage", directory, records, [&](std::uint64_t record) {
-    return provenance.lineage(parent_of(record) + commit_size).events.size();
-  });
+  time_question("lineage", directory, records,
+                [&](std::uint64_t record) { return provenance.lineage(child_of(record)).events.size(); });
   time_question("indexed attribute", directory, records, [&](std::uint64_t record) {
     return provenance.search({.attributes = {{"order", order_of(record)}}}).events.size();
   });

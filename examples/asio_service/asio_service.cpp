@@ -34,11 +34,10 @@ class Service {
  private:
   void take_order(int number) {
     const std::string order = "order " + std::to_string(number);
-    const mr::Offer offer{.content = order};
     // The customer hears only once the order would survive a power cut.
     const auto on_durable = [this, order] { asio::post(loop_, [this, order] { report("accepted " + order); }); };
     // A refusal is back pressure: the same order is offered again.
-    const int next = engine_.inlet("orders").offer({&offer, 1}, on_durable) ? number + 1 : number;
+    const int next = engine_.inlet("orders").offer(order, {}, on_durable) ? number + 1 : number;
     if (next > order_count) return;
     timer_.expires_after(10ms);
     timer_.async_wait([this, next](boost::system::error_code error) {

@@ -101,7 +101,7 @@ void SqliteRepository::scan(const mr::EventScope& scope, const Visitor& visit) {
   Statement select{reader.get(), std::string{"SELECT first, last - first + 1, bytes FROM batches "
                                              "WHERE last >= ? AND first <= ? AND time BETWEEN ? AND ? ORDER BY last "} +
                                      (scope.newest_first ? "DESC" : "ASC")};
-  select.start(scope.first, scope.last, scope.from, scope.to);
+  select.start(scope.first, scope.last, scope.earliest, scope.latest);
   while (select.step() && visit({select.number(0), select.number(1), select.bytes(2)})) continue;
 }
 

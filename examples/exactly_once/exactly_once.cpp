@@ -20,7 +20,7 @@ int main(int argc, char** argv) try {
                                                     .topics = {argv[2]},
                                                     .group = "maskers",
                                                     .demarcator = "\n",
-                                                    .guarantee = mr::Guarantee::exactly_once,
+                                                    .guarantee = mr::ConsumeKafka::Guarantee::exactly_once,
                                                     .stop_at_end = true});
   const auto mask = flow.add<mr::UpdateRecord>("mask", {.update = [](mr::Record& record) { record.remove("user"); }});
   const auto good = flow.add<mr::PublishKafka>("good", {.brokers = brokers, .topic = argv[3], .demarcator = "\n"});

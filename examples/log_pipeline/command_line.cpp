@@ -40,10 +40,10 @@ Choices<mr::Durability> durabilities() {
   return {{"synced", mr::Durability::synced}, {"written", mr::Durability::written}, {"memory", mr::Durability::memory}};
 }
 
-Choices<mr::Guarantee> guarantees() {
-  return {{"stored", mr::Guarantee::stored},
-          {"delivered", mr::Guarantee::delivered},
-          {"exactly-once", mr::Guarantee::exactly_once}};
+Choices<mr::ConsumeKafka::Guarantee> guarantees() {
+  return {{"stored", mr::ConsumeKafka::Guarantee::stored},
+          {"delivered", mr::ConsumeKafka::Guarantee::delivered},
+          {"exactly-once", mr::ConsumeKafka::Guarantee::exactly_once}};
 }
 
 Choices<mr::ProvenanceKind> provenance_kinds() {
@@ -185,7 +185,7 @@ void complete_job(Job& job, const Flags& flags) {
     if (equals == std::string::npos) throw mr::ConfigError("-X takes KEY=VALUE, and one has no '='");
     job.kafka_properties[property.substr(0, equals)] = property.substr(equals + 1);
   }
-  if (job.guarantee == mr::Guarantee::exactly_once) {
+  if (job.guarantee == mr::ConsumeKafka::Guarantee::exactly_once) {
     if (const auto id = job.kafka_properties.extract("transactional.id")) job.transactional_id = id.mapped();
   }
 }

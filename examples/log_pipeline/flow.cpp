@@ -74,7 +74,7 @@ mr::Flow make_flow(const Job& job) {
          {mr::ValidateRecord::invalid, mr::failure});
   }
   if (!job.parsing.script.empty()) {
-    then(flow.add<mr::ExecuteScript>("script", {.file = job.parsing.script}, job.scheduling), mr::success, mr::failure);
+    then(flow.add<mr::ExecuteScript>("script", {.path = job.parsing.script}, job.scheduling), mr::success, mr::failure);
   }
   flow.connect(last, good, output);
   flow.terminate(output, mr::success);

@@ -28,7 +28,7 @@ struct Job {
 
   std::string brokers{};
   std::string group{};
-  millrace::Guarantee guarantee = millrace::Guarantee::stored;
+  millrace::ConsumeKafka::Guarantee guarantee = millrace::ConsumeKafka::Guarantee::stored;
   std::string transactional_id{};
   millrace::KafkaProperties kafka_properties{};
 

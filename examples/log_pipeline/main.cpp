@@ -53,8 +53,8 @@ void check_deliverable(const mr::Status& status, const Job& job) {
   std::uint64_t queued = 0;
   for (const mr::ConnectionStatus& connection : status.connections) queued += connection.flow_files;
   // Under the other guarantees the input cannot finish before they are delivered.
-  const bool has_read_all =
-      status.processor("input").activity == mr::Activity::finished || job.guarantee != mr::Guarantee::stored;
+  const bool has_read_all = status.processor("input").activity == mr::Activity::finished ||
+                            job.guarantee != mr::ConsumeKafka::Guarantee::stored;
   if (kept > 0 && kept == queued && has_read_all) {
     throw mr::Error(
         fmt::format("topic '{}' refuses {} of the records. They are kept, and the next run offers them again",

@@ -31,12 +31,14 @@ class ContentReader {
 };
 
 /// Writes content of any size in bounded memory. Several may be open in one session.
+///
+/// End it with close() or discard(). An exception that destroys it discards it. If it is left open and its flow file
+/// is transferred, the commit throws UsageError.
 class ContentWriter {
  public:
   explicit ContentWriter(std::unique_ptr<detail::WriteStream> stream) noexcept;
   ContentWriter(ContentWriter&&) noexcept;
   ContentWriter& operator=(ContentWriter&&) noexcept;
-  /// Without close(), the flow file keeps the content that it had.
   ~ContentWriter();
 
   void append(std::string_view bytes);
@@ -44,6 +46,8 @@ class ContentWriter {
   [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
   /// Makes what was appended the flow file's content, as Session::write does.
   void close();
+  /// Leaves the flow file with the content that it had.
+  void discard() noexcept;
 
  private:
   std::unique_ptr<detail::WriteStream> stream_;

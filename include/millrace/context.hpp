@@ -18,7 +18,7 @@ namespace detail {
 struct Node;
 }
 
-/// A processor's place in its engine. It lasts as long as the processor does, and any thread may call it.
+/// A processor's place in its engine. It lasts as long as the Engine does, and any thread may call it.
 class Context {
  public:
   explicit Context(detail::Node& node) noexcept : node_(&node) {}

@@ -47,7 +47,7 @@ class Engine {
   [[nodiscard]] std::optional<Duration> time_to_next_step() const;
 
   /// Waits until every source has called Context::finish, every queue is empty and all commits are durable. Says
-  /// whether that happened within `timeout`. An inlet is not waited for, so end a flow that has one with drain().
+  /// whether that happened within `timeout`. An inlet never finishes, so end a flow that has one with drain().
   /// Throws Error if a processor or the storage has failed.
   bool wait_until_finished(Duration timeout = Duration::max());
   /// Holds the sources and inlets back for good, waits for the queues to empty, and stops. Says whether all that was

@@ -50,6 +50,7 @@ class Relationships {
 
 /// The description of a dataflow, to be moved into an Engine. Wiring it checks nothing: the Engine's constructor
 /// reports every problem at once. Names identify processors and connections on disk, so keep them between runs.
+/// Not thread-safe.
 class Flow {
  public:
   Flow();
@@ -60,6 +61,8 @@ class Flow {
   /// Adds a processor of a class that is constructed from its own `Options`.
   template <std::derived_from<Processor> P>
   Step add(std::string name, typename P::Options options = {}, Scheduling scheduling = {}) {
+    static_assert(std::constructible_from<P, typename P::Options>,
+                  "the processor needs an on_trigger, and a public constructor that takes its Options");
     return add(std::move(name), std::make_shared<P>(std::move(options)), std::move(scheduling));
   }
   /// Adds a processor of a class that has no `Options`.

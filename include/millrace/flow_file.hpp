@@ -16,7 +16,11 @@ class Transaction;
 }  // namespace detail
 
 /// Unique within a state directory, and never used again, even after a crash. Never zero.
-using FlowFileId = std::uint64_t;
+enum class FlowFileId : std::uint64_t {};
+
+/// The id as a number. It is named so that fmt prints ids too.
+[[nodiscard]] constexpr std::uint64_t format_as(FlowFileId id) noexcept { return static_cast<std::uint64_t>(id); }
+[[nodiscard]] inline std::string to_string(FlowFileId id) { return std::to_string(format_as(id)); }
 
 /// A queued flow file, as a filter or a prioritizer sees it. Valid only during that call.
 class FlowFileView {

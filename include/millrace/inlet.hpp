@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace millrace {
@@ -24,7 +25,8 @@ class Ticket {
       : watermark_(std::move(watermark)), commit_(commit) {}
 
   [[nodiscard]] bool durable() const noexcept;
-  /// Blocks until it is durable. Throws StorageError if it never will be. Someone must be running the engine.
+  /// Blocks until it is durable. Throws StorageError if it never will be. In an engine that is stepped or not
+  /// yet started it does the writing itself, and throws DiskFullError where the engine's threads would try again.
   void wait() const;
 
  private:
@@ -32,14 +34,14 @@ class Ticket {
   std::uint64_t commit_;
 };
 
-/// A flow file to be. The views and the table are borrowed until the offer returns.
+/// A flow file to be.
 struct Offer {
-  std::string_view content{};
+  std::string content{};
   Attributes attributes{};
   /// The records in `content`, if it is a bundle.
-  const RecordTableBuilder* records = nullptr;
+  RecordTableBuilder records{};
   /// Where it came from, for its RECEIVE event.
-  std::string_view transit_uri{};
+  std::string transit_uri{};
 };
 
 /// The host's way into a flow. Thread-safe and cheap to copy; must not outlive the Engine.

@@ -18,6 +18,7 @@ struct LogMessage {
 };
 
 /// Receives diagnostics, from any thread and possibly from several at once. The views last for the call.
+/// An exception from it is ignored.
 using Logger = std::function<void(const LogMessage&)>;
 
 }  // namespace millrace

@@ -26,3 +26,4 @@
 #include <millrace/provenance_repository.hpp>
 #include <millrace/session.hpp>
 #include <millrace/template.hpp>
+#include <millrace/version.hpp>

@@ -49,6 +49,7 @@ class Outlet {
 
   /// Has `callback` called on an engine thread after flow files arrive, for hosts with an event loop of their own.
   /// Arrivals may share a call, so take until nothing is left. It replaces any earlier callback and must not block.
+  /// An exception from it is logged.
   void on_arrival(std::function<void()> callback) const;
 
  private:

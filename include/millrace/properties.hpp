@@ -19,7 +19,7 @@ namespace millrace {
 [[nodiscard]] ByteSize parse_size(std::string_view text);
 
 /// The contents of a `nifi.properties`, or of any Java properties file in UTF-8. It remembers which keys were read,
-/// so that the host can tell its user which had no effect.
+/// so that the host can tell its user which had no effect. Not thread-safe.
 ///
 /// A bad value throws ConfigError, naming the file, the line and the key. A key with an empty value counts as absent.
 class Properties {

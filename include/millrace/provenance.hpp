@@ -81,7 +81,7 @@ struct ReplayResult {
   EventId event = 0;
   ReplayStatus status = ReplayStatus::replayed;
   /// The new flow file, if there is one.
-  FlowFileId flow_file = 0;
+  FlowFileId flow_file{};
   /// The outcome in words.
   std::string message{};
 };
@@ -92,10 +92,10 @@ struct ReplaySummary {
 };
 
 /// Answers questions about what happened, up to the last commit before the call. Cheap to copy and thread-safe; it
-/// must not outlive the Engine, nor be called by one of its processors or callbacks.
+/// must not outlive the Engine.
 ///
-/// Questions throw UsageError if the engine keeps no provenance, and StorageError if the events are damaged or the
-/// repository fails to take the newest.
+/// Questions throw UsageError if the engine keeps no provenance or one of its processors or callbacks asks, and
+/// StorageError if the events are damaged or the repository fails to take the newest.
 class Provenance {
  public:
   explicit Provenance(detail::ProvenanceSource& source) noexcept : source_(&source) {}

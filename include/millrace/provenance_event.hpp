@@ -31,7 +31,7 @@ struct ProvenanceEvent {
   std::string processor{};
   std::string processor_type{};
 
-  FlowFileId flow_file = 0;
+  FlowFileId flow_file{};
   /// What it was made from. FORK, JOIN, CLONE and REPLAY are events of the new flow file, and only they have parents.
   std::vector<FlowFileId> parents{};
   Timestamp entered{};

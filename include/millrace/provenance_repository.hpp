@@ -50,8 +50,8 @@ struct EventScope {
   /// Both ranges include their ends.
   EventId first = 0;
   EventId last = std::numeric_limits<EventId>::max();
-  Timestamp from = Timestamp::min();
-  Timestamp to = Timestamp::max();
+  Timestamp earliest = Timestamp::min();
+  Timestamp latest = Timestamp::max();
 
   /// Any of these, as the event's flow file or as one of its parents; sorted. An empty list allows all.
   std::vector<FlowFileId> flow_files{};
@@ -88,12 +88,14 @@ class ProvenanceRepository {
   /// The last event that it holds, or zero. The engine supplies every later one that the log still has, which after
   /// a crash is everything since the last sync(); so this must never lie past a batch that was lost.
   [[nodiscard]] virtual EventId last_stored() const = 0;
-  /// Takes committed, durable batches, in order and none of them empty. Each is stored whole or not at all.
+  /// Takes committed, durable batches, in order and none of them empty. Each is stored whole or not at all, even if
+  /// this throws.
   virtual void append(std::span<const EventBatch> batches) = 0;
   /// Makes all that was appended survive a power cut. Called before each checkpoint, and at a stop.
   virtual void sync() = 0;
 
-  /// Shows `visit` each batch in `scope` once, by rising id or the reverse.
+  /// Shows `visit` each batch in `scope` once, by rising id or the reverse. `visit` may throw, and does not call the
+  /// repository.
   virtual void scan(const EventScope& scope, const Visitor& visit) = 0;
 
   /// Does work that time brings due. Called at the start, after appends, and again once the delay that it returns has

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <concepts>
+#include <string>
 #include <string_view>
 
 namespace millrace {
@@ -8,6 +10,9 @@ namespace millrace {
 class Relationship {
  public:
   constexpr explicit Relationship(std::string_view name) noexcept : name_(name) {}
+  /// A temporary string would be gone before its name was read.
+  template <std::same_as<std::string> Temporary>
+  explicit Relationship(Temporary&&) = delete;
 
   [[nodiscard]] constexpr std::string_view name() const noexcept { return name_; }
 

@@ -123,7 +123,7 @@ class Session {
 
   /// Calls `callback` once this session's commit, and every earlier one, is as safe as the engine's durability level
   /// makes it. Acknowledge to the outside here. Callbacks run in commit order on one engine thread, never inside
-  /// commit(), and must not block.
+  /// commit(), and must not block. An exception from one is logged.
   void on_durable(std::function<void()> callback);
   /// Calls `callback`, on the thread that rolls back, if this session's work is undone.
   void on_rollback(std::function<void()> callback);

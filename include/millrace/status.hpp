@@ -17,7 +17,7 @@ namespace millrace {
 /// What a processor is doing, or why it is not.
 enum class Activity {
   running,
-  /// It has no work.
+  /// It has no work, or waits for something outside, which ProcessorStatus::reason then names.
   idle,
   /// It waits for its run schedule or its cron time.
   scheduled,
@@ -154,7 +154,7 @@ struct Status {
 
 /// A flow file as Engine::list found it.
 struct QueuedFlowFile {
-  FlowFileId id = 0;
+  FlowFileId id{};
   std::uint64_t size = 0;
   Attributes attributes{};
   Timestamp entered{};

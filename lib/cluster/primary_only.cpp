@@ -11,7 +11,8 @@ Traits PrimaryOnly::traits() const {
 }
 
 void PrimaryOnly::validate(Validation& validation) {
-  if (!options_.coordinator) validation.problem("'coordinator' is null");
+  if (!options_.coordinator)
+    validation.problem("it has no coordinator; give it connect_to_zookeeper() or single_node()");
   if ((options_.processor != nullptr) == (options_.on_trigger != nullptr)) {
     validation.problem("give exactly one of 'on_trigger' and 'processor'");
   }

@@ -51,6 +51,10 @@ void Transaction::seal() {
     if (slot.fate != Fate::open) continue;
     misuse(fmt::format("flow file {} was neither transferred nor removed", uuid_of(runtime.identity, slot.item.id)));
   }
+  for (const auto& [slot, is_open] : lists.writers) {
+    if (!*is_open || lists.slots[slot].fate != Fate::queued) continue;
+    misuse("a flow file was transferred with its ContentWriter open; call close() or discard() first");
+  }
   if (any_retry_) plan_retries();
   if (now.state > sealed_.state) store_what_changed_state();
   progressed_ = progressed_ || now.slots > sealed_.slots || now.state > sealed_.state;

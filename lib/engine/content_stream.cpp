@@ -22,6 +22,9 @@ struct WriteStream {
   /// What is in the log already, and what follows it.
   ContentAddress logged{};
   ByteWriter buffer{};
+  /// Shared with the transaction, which may be another session's by the time that this ends.
+  std::shared_ptr<bool> is_open = std::make_shared<bool>(true);
+  int exceptions_at_start = std::uncaught_exceptions();
 };
 
 }  // namespace detail
@@ -67,6 +70,7 @@ ContentWriter Session::writer(FlowFile file) {
   detail::Transaction& work = transaction();
   static_cast<void>(work.open_slot(file));
   auto stream = std::make_unique<detail::WriteStream>(detail::WriteStream{work, file});
+  work.lists.writers.emplace_back(work.index(file), stream->is_open);
   if (auto& spares = work.lists.stream_buffers; !spares.empty()) {
     stream->buffer = std::move(spares.back());
     spares.pop_back();
@@ -77,7 +81,15 @@ ContentWriter Session::writer(FlowFile file) {
 ContentWriter::ContentWriter(std::unique_ptr<detail::WriteStream> stream) noexcept : stream_(std::move(stream)) {}
 ContentWriter::ContentWriter(ContentWriter&&) noexcept = default;
 ContentWriter& ContentWriter::operator=(ContentWriter&&) noexcept = default;
-ContentWriter::~ContentWriter() = default;
+
+ContentWriter::~ContentWriter() {
+  if (stream_ && std::uncaught_exceptions() > stream_->exceptions_at_start) discard();
+}
+
+void ContentWriter::discard() noexcept {
+  if (stream_) *stream_->is_open = false;
+  stream_.reset();
+}
 
 void ContentWriter::append(std::string_view bytes) {
   detail::WriteStream& stream = usable(stream_);
@@ -109,6 +121,7 @@ void ContentWriter::close() {
   if (spares.size() < spare_buffer_limit && stream.buffer.capacity() <= 2 * Workspace::part_size) {
     spares.emplace_back(std::move(stream.buffer)).clear();
   }
+  *stream.is_open = false;
   stream_.reset();
 }
 

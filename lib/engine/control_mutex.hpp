@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -19,9 +20,9 @@ class ControlMutex {
  public:
   explicit ControlMutex(std::vector<const Executor*> executors) : executors_(std::move(executors)) {}
 
-  void refuse_from_inside() const {
+  void refuse_from_inside(std::string_view action = "start, stop, step or wait for") const {
     if (holder_ == std::this_thread::get_id() || std::ranges::any_of(executors_, &Executor::runs_this_thread)) {
-      throw UsageError("a processor or a callback cannot start, stop, step or wait for the engine that runs it");
+      throw UsageError("a processor or a callback cannot " + std::string{action} + " the engine that runs it");
     }
   }
 

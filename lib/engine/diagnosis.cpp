@@ -125,10 +125,11 @@ class Examination {
 
     if (for_disk >= often && held(&HeldTime::disk_space) < often) {
       const std::uint64_t syncs = std::max<std::uint64_t>(after_.syncs - before_.syncs, 1);
-      find(Cause::slow_disk, {},
-           fmt::format("the flow waits for the log {} of the time, and a sync takes {:.0f} ms", percent(for_disk),
-                       syncing * window_.count() * 1000 / static_cast<double>(syncs)),
-           "put the directory on a faster disk, raise memory_limit so that each sync carries more, or lower durability");
+      find(
+          Cause::slow_disk, {},
+          fmt::format("the flow waits for the log {} of the time, and a sync takes {:.0f} ms", percent(for_disk),
+                      syncing * window_.count() * 1000 / static_cast<double>(syncs)),
+          "put the directory on a faster disk, raise memory_limit so that each sync carries more, or lower durability");
     }
     if (for_provenance >= often) {
       find(Cause::slow_provenance, {},

@@ -17,6 +17,8 @@ void flush(Journal& journal) {
 }  // namespace
 
 ProvenanceRepository* EngineProvenance::repository() {
+  // From inside, a question could wait for the very thread that asks it.
+  runtime_.control_mutex.refuse_from_inside("ask for the provenance of");
   flush(runtime_.journal);
   runtime_.feed.complete();
   return runtime_.feed.repository();

@@ -35,7 +35,7 @@ struct Span {
 
 /// A flow file, as queues and sessions hold it.
 struct Item {
-  FlowFileId id = 0;
+  FlowFileId id{};
   Timestamp entered;
   Timestamp lineage_start;
   Attributes attributes;

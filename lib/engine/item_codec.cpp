@@ -25,7 +25,7 @@ Duration duration(std::uint64_t ticks) { return Duration{static_cast<std::int64_
 
 void ItemEncoder::add(const Item& item, std::uint64_t sequence) {
   char* const start = out_.room(1 + 11 * longest_varint);
-  char* out = put_delta(put_delta(start + 1, item.id, cursor_.id), sequence, cursor_.sequence);
+  char* out = put_delta(put_delta(start + 1, format_as(item.id), cursor_.id), sequence, cursor_.sequence);
   unsigned flags = item.stored ? 0 : is_unstored;
   if (ticks(item.entered) != cursor_.entered || ticks(item.lineage_start) != cursor_.lineage_start) {
     flags |= new_times;
@@ -75,7 +75,7 @@ Item ItemDecoder::next() {
 void ItemDecoder::read(Item& item) {
   const std::uint8_t flags = in_.byte();
   const auto has = [flags](Flag flag) { return (flags & flag) != 0; };
-  item.id = in_.delta(cursor_.id);
+  item.id = FlowFileId{in_.delta(cursor_.id)};
   item.sequence = in_.delta(cursor_.sequence);
   if (has(new_times)) {
     in_.delta(cursor_.entered);

@@ -38,7 +38,19 @@ bool Watermark::wait_for(std::uint64_t commit, Duration timeout) {
   return value_ >= commit;
 }
 
-Journal::Journal(Runtime& runtime) : runtime_(runtime), job_(runtime.log_thread, [this] { settle(); }) {}
+void Watermark::set_helper(std::function<void()> helper) {
+  const std::scoped_lock lock{helper_mutex_};
+  helper_ = std::move(helper);
+}
+
+void Watermark::help() {
+  const std::scoped_lock lock{helper_mutex_};
+  if (helper_) helper_();
+}
+
+Journal::Journal(Runtime& runtime) : runtime_(runtime), job_(runtime.log_thread, [this] { settle(); }) {
+  watermark_->set_helper([this] { flush(); });
+}
 
 void Journal::append(const Shared<Block>& record) {
   Storage* storage = runtime_.storage.get();
@@ -147,6 +159,7 @@ bool Journal::run_callbacks() {
 }
 
 void Journal::close(const std::string& reason) {
+  watermark_->set_helper({});
   watermark_->close(reason);
   std::deque<Callback> destroyed_after_unlocking;
   const std::scoped_lock lock{callbacks_mutex_};

@@ -25,7 +25,13 @@ class Watermark {
   /// Says whether `commit` became durable in time. Throws StorageError if it never will.
   bool wait_for(std::uint64_t commit, Duration timeout);
 
+  /// While no thread of the engine's would make it rise, a waiter does that work itself, through `helper`.
+  void set_helper(std::function<void()> helper);
+  void help();
+
  private:
+  std::mutex helper_mutex_;
+  std::function<void()> helper_;
   std::atomic<std::uint64_t> value_{0};
   std::mutex mutex_;
   std::condition_variable risen_;

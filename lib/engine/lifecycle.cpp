@@ -23,6 +23,9 @@ Runtime::~Runtime() {
     node->processor.reset();
     node->on_arrival.reset();
   }
+  if (transactions.in_use() > 0) {
+    log(LogLevel::error, "a Session or a Delivery outlives the engine, and destroying it will crash; end it first");
+  }
   call_and_log(options.logger, engine_name, "saving the state", [this] { save(); });
   journal.close("the engine was destroyed");
 }
@@ -45,6 +48,7 @@ void Runtime::begin(Mode mode) {
   try {
     if (mode == Mode::threaded) {
       log_thread.start(1, "millrace-log");
+      journal.watermark()->set_helper({});
       if (feed.repository() != nullptr) provenance_thread.start(1, "millrace-events");
       if (storage) housekeeping_thread.start(1, "millrace-upkeep");
     }

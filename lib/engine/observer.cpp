@@ -38,7 +38,7 @@ ConnectionStatus status_of(const Queue& queue, Duration now, Timestamp date) {
                           .taken = queue.taken(),
                           .full = queue.full(),
                           .back_pressure_count = zero_if_none(queue.limits().count),
-                          .back_pressure_size = {zero_if_none(queue.limits().bytes)},
+                          .back_pressure_size = ByteSize{zero_if_none(queue.limits().bytes)},
                           .arrivals = queue.arrivals(),
                           .full_time = queue.full_time.total(now),
                           .swap_time = queue.swap_time};
@@ -76,7 +76,7 @@ Status Observer::status() {
   std::unique_lock lock{runtime_.mutex};
   Status status = read(runtime_.clock.elapsed());
   lock.unlock();
-  status.disk = {runtime_.checkpointer.disk_use()};
+  status.disk = ByteSize{runtime_.checkpointer.disk_use()};
   status.bulletins = runtime_.bulletins.list();
   return status;
 }
@@ -93,7 +93,7 @@ Status Observer::read(Duration now) {
   const EngineOptions& options = runtime_.options;
   const auto held = [&](Hold hold) { return runtime_.scheduler.held_time(hold, now); };
   Status status{
-      .memory = {runtime_.memory.used()},
+      .memory = ByteSize{runtime_.memory.used()},
       .uptime = now - constructed_,
       .stopped = runtime_.stopping,
       .failure = runtime_.failure(),
@@ -102,7 +102,7 @@ Status Observer::read(Duration now) {
       .disk_limit = options.disk_limit,
       .syncs = runtime_.journal.syncs().laps(),
       .sync_time = runtime_.journal.syncs().total(runtime_.clock),
-      .provenance_backlog = {runtime_.feed.backlog_bytes()},
+      .provenance_backlog = ByteSize{runtime_.feed.backlog_bytes()},
       .provenance_time = runtime_.feed.calls().total(runtime_.clock),
       .held = {held(Hold::memory), held(Hold::disk_space), held(Hold::log), held(Hold::provenance), held(Hold::swap)}};
 

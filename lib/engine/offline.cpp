@@ -44,7 +44,7 @@ StoppedEngine::StoppedEngine(EngineOptions options) {
   Blueprint no_flow;
   no_flow.keeps_leftovers = true;
   // The limits that the directory is run with are not known here, so nothing may be thrown away by these.
-  options.archive = {.max_size = {std::numeric_limits<std::uint64_t>::max()}, .max_age = never};
+  options.archive = {.max_size = ByteSize{std::numeric_limits<std::uint64_t>::max()}, .max_age = never};
   options.disk_reserve = {};
   runtime_ = std::make_unique<Runtime>(no_flow, std::move(options));
 }

@@ -17,39 +17,58 @@ bool is_closed(const detail::Runtime& runtime) {
   return runtime.stopping || runtime.failed() || runtime.scheduler.drain_requested();
 }
 
-}  // namespace
-
-bool Ticket::durable() const noexcept { return watermark_->value() >= commit_; }
-void Ticket::wait() const { watermark_->wait_for(commit_, detail::never); }
-
-std::optional<Ticket> Inlet::offer(std::string_view content, Attributes attributes,
-                                   std::function<void()> on_durable) const {
-  const Offer one{content, std::move(attributes)};
-  return offer({&one, 1}, std::move(on_durable));
+FlowFile receive(Session& session, std::string_view content, Attributes attributes, std::string_view transit_uri) {
+  const FlowFile file = session.create(content, std::move(attributes));
+  session.report(file, EventType::receive, transit_uri);
+  return file;
 }
 
-std::optional<Ticket> Inlet::offer(std::span<const Offer> offers, std::function<void()> on_durable) const {
-  detail::Runtime& runtime = node_->runtime;
+/// Commits what `make` does, if the inlet accepts.
+template <class Make>
+std::optional<Ticket> offer_to(Node& inlet, std::function<void()> on_durable, Make make) {
+  detail::Runtime& runtime = inlet.runtime;
   std::unique_lock lock{runtime.mutex};
   runtime.throw_if_failed();
-  if (!accepts(*node_)) return std::nullopt;
-  Transaction& transaction = runtime.transactions.acquire(*node_, Transaction::Holder::other);
+  if (!accepts(inlet)) return std::nullopt;
+  Transaction& transaction = runtime.transactions.acquire(inlet, Transaction::Holder::other);
   // A stop or a drain waits for an offer that has been accepted, as it does for a trigger.
-  const detail::Occupation occupation{*node_};
+  const detail::Occupation occupation{inlet};
   lock.unlock();
 
   Session session{transaction};
-  for (const Offer& one : offers) {
-    const FlowFile file = session.create(one.content, one.attributes);
-    if (one.records != nullptr) session.set_records(file, *one.records);
-    session.report(file, EventType::receive, one.transit_uri);
-    session.transfer(file, success);
-  }
+  make(session);
+  const bool is_empty = transaction.lists.slots.empty();
   if (on_durable) session.on_durable(std::move(on_durable));
   transaction.seal();
   transaction.commit_sealed();
   if (runtime.storage) runtime.journal.hurry();
-  return Ticket{runtime.journal.watermark(), offers.empty() ? 0 : transaction.commit_number()};
+  return Ticket{runtime.journal.watermark(), is_empty ? 0 : transaction.commit_number()};
+}
+
+}  // namespace
+
+bool Ticket::durable() const noexcept { return watermark_->value() >= commit_; }
+
+void Ticket::wait() const {
+  if (!durable()) watermark_->help();
+  watermark_->wait_for(commit_, detail::never);
+}
+
+std::optional<Ticket> Inlet::offer(std::string_view content, Attributes attributes,
+                                   std::function<void()> on_durable) const {
+  return offer_to(*node_, std::move(on_durable), [&](Session& session) {
+    session.transfer(receive(session, content, std::move(attributes), {}), success);
+  });
+}
+
+std::optional<Ticket> Inlet::offer(std::span<const Offer> offers, std::function<void()> on_durable) const {
+  return offer_to(*node_, std::move(on_durable), [&](Session& session) {
+    for (const Offer& one : offers) {
+      const FlowFile file = receive(session, one.content, one.attributes, one.transit_uri);
+      if (one.records.size() > 0) session.set_records(file, one.records);
+      session.transfer(file, success);
+    }
+  });
 }
 
 bool Inlet::wait_for_room(Duration timeout) const {

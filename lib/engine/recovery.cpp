@@ -44,8 +44,8 @@ class ReplayedQueue {
         run.file.reset();
       }
       auto item = std::ranges::lower_bound(run.items, first, {}, &Item::sequence);
-      for (; item != run.items.end() && item->sequence < end && item->id != 0; ++item, --count, --run.live) {
-        item->id = 0;
+      for (; item != run.items.end() && item->sequence < end && item->id != FlowFileId{}; ++item, --count, --run.live) {
+        item->id = {};
       }
       entry = run.live == 0 ? runs_.erase(entry) : std::next(entry);
     }
@@ -59,7 +59,7 @@ class ReplayedQueue {
       if (run.file) image_.swapped.push_back(std::move(*run.file));
       for (Item& item : run.items) {
         item.penalized_until = {};
-        if (item.id != 0) image_.items.push_back(std::move(item));
+        if (item.id != FlowFileId{}) image_.items.push_back(std::move(item));
       }
     }
   }

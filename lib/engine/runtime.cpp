@@ -33,7 +33,8 @@ void check_options(const EngineOptions& options, std::vector<std::string>& probl
     require(!options.directory.empty(), "no directory is given; name one, or ask for Durability::memory");
   }
   require(options.max_threads <= thread_limit, fmt::format("max_threads is over {}", thread_limit));
-  require(options.memory_limit >= 1_MiB, fmt::format("memory_limit is {} bytes; give it at least 1 MiB", options.memory_limit.bytes));
+  require(options.memory_limit >= 1_MiB,
+          fmt::format("memory_limit is {} bytes; give it at least 1 MiB", options.memory_limit.bytes));
   require(options.segment_size.bytes >= smallest_segment && options.segment_size <= 1_GiB,
           fmt::format("segment_size is {} bytes; use 4 KiB to 1 GiB", options.segment_size.bytes));
   require(options.disk_limit == ByteSize{} || options.disk_limit >= 64_KiB, "disk_limit is under 64 KiB");
@@ -158,6 +159,11 @@ void Runtime::restore(Checkpoint& state, const Blueprint& blueprint) {
   }
   for (auto& [name, values] : state.states) {
     Node* node = topology.node(name);
+    if (node == nullptr && !values.empty()) {
+      log(LogLevel::warning, fmt::format("the flow has no processor '{}', whose state is kept in case it returns; "
+                                         "if it was renamed, it starts afresh",
+                                         name));
+    }
     (node != nullptr ? node->state : leftover_states[name]) = std::move(values);
   }
 }
@@ -173,7 +179,7 @@ void Runtime::move_leftovers(const Blueprint& blueprint) {
   }
 }
 
-void Runtime::reserve_ids(FlowFileId wanted) {
+void Runtime::reserve_ids(std::uint64_t wanted) {
   checkpointer.request();
   if (wanted >= flow_file_limit) throw StorageError("no flow file can be made until a checkpoint has been written");
 }

@@ -63,9 +63,9 @@ class Runtime {
   }
 
   [[nodiscard]] FlowFileId next_flow_file_id() {
-    const FlowFileId id = next_id.fetch_add(1, std::memory_order_relaxed);
+    const std::uint64_t id = next_id.fetch_add(1, std::memory_order_relaxed);
     if (id + id_reservation / 2 >= flow_file_limit.load(std::memory_order_relaxed)) reserve_ids(id);
-    return id;
+    return FlowFileId{id};
   }
   [[nodiscard]] std::uint64_t segment_size() const noexcept;
   void log(LogLevel level, std::string_view text) const;
@@ -105,8 +105,8 @@ class Runtime {
   EngineProvenance provenance{*this};
   Observer observer{*this};
 
-  std::atomic<FlowFileId> next_id{1};
-  std::atomic<FlowFileId> flow_file_limit{std::numeric_limits<FlowFileId>::max()};
+  std::atomic<std::uint64_t> next_id{1};
+  std::atomic<std::uint64_t> flow_file_limit{std::numeric_limits<std::uint64_t>::max()};
 
   // Guarded by `mutex`.
   EventId next_event_id = 1;
@@ -121,7 +121,7 @@ class Runtime {
   void open_repository();
   void restore(Checkpoint& state, const Blueprint& blueprint);
   void move_leftovers(const Blueprint& blueprint);
-  void reserve_ids(FlowFileId wanted);
+  void reserve_ids(std::uint64_t wanted);
 
   void begin(Mode mode);
   void start_node(Node& node);

@@ -307,7 +307,7 @@ void Scheduler::begin_drain() {
 
 bool Scheduler::all_done() const {
   const Topology& topology = runtime_.topology;
-  return (drain_requested_ || unfinished_sources_ == 0) &&
+  return (drain_requested_ || (unfinished_sources_ == 0 && !has_inlets_)) &&
          std::ranges::all_of(topology.queues, [](const auto& queue) { return queue->total().count == 0; }) &&
          std::ranges::all_of(topology.nodes, [](const auto& node) { return node->active_tasks == 0; });
 }

@@ -341,6 +341,7 @@ void Transaction::end_generation() noexcept {
   ++generation_;
   now_.reset();
   isolating_ = any_retry_ = false;
+  lists.writers.clear();
   content.end_views();
 }
 

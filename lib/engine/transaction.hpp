@@ -123,6 +123,8 @@ class Transaction {
     std::vector<std::function<void()>> on_durable;
     std::vector<std::function<void()>> on_rollback;
     std::vector<Shared<const ReceiptSet>> receipts;
+    /// The content writers of the work that is not sealed, and whether each is still open.
+    std::vector<std::pair<SlotIndex, std::shared_ptr<const bool>>> writers;
     std::array<AttributeMemo, 4> memos;
     std::size_t next_memo = 0;
     // Scratch space.
@@ -269,6 +271,7 @@ class TransactionPool {
   [[nodiscard]] Transaction& acquire(Node& node, Transaction::Holder holder);
   void release(Transaction& transaction) noexcept;
   [[nodiscard]] const std::vector<std::unique_ptr<Transaction>>& all() const noexcept { return all_; }
+  [[nodiscard]] std::size_t in_use() const noexcept { return all_.size() - idle_.size(); }
 
  private:
   Runtime& runtime_;

@@ -18,6 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Options = ConsumeKafka::Options;
+using OffsetReset = ConsumeKafka::OffsetReset;
 
 const char* name_of(OffsetReset reset) {
   if (reset == OffsetReset::fail) return "error";
@@ -34,7 +35,7 @@ void set_membership(kafka::Settings& settings, const Options& options) {
   settings.set("session.timeout.ms", options.session_timeout);
   settings.set("heartbeat.interval.ms", std::min<Duration>(options.session_timeout / 4, 500ms));
   settings.set("partition.assignment.strategy",
-               options.rebalance == Rebalance::cooperative ? "cooperative-sticky" : "roundrobin,range");
+               options.rebalance == ConsumeKafka::Rebalance::cooperative ? "cooperative-sticky" : "roundrobin,range");
 }
 
 // librdkafka's defaults prefetch 64 MiB and more. These keep the fetcher just ahead of the flow.
@@ -58,7 +59,7 @@ kafka::Settings settings_for(const Options& options) {
   settings.fix("enable.auto.commit", "false", too_early);
   settings.fix("enable.auto.offset.store", "false", too_early);
   settings.fix("enable.partition.eof", "true", "the offset could not pass a transaction marker at a partition's end");
-  if (options.guarantee == Guarantee::exactly_once) {
+  if (options.guarantee == ConsumeKafka::Guarantee::exactly_once) {
     settings.fix("isolation.level", "read_committed", "exactly-once would pass on aborted messages");
   }
   settings.override_with(options.properties);
@@ -84,7 +85,7 @@ void check_options(const Options& options, Validation& validation) {
           "'transaction_interval' must be more than zero and at most a day");
   require(options.header_attributes.empty() || options.demarcator.empty(),
           "'header_attributes' needs one flow file a message; leave it or 'demarcator' empty");
-  require(options.transactional_id.empty() || options.guarantee == Guarantee::exactly_once,
+  require(options.transactional_id.empty() || options.guarantee == ConsumeKafka::Guarantee::exactly_once,
           "'transactional_id' is set, but the guarantee is not exactly-once");
   for (std::string& problem : settings_for(options).problems(RD_KAFKA_CONSUMER)) validation.problem(std::move(problem));
 }

@@ -201,7 +201,7 @@ PartitionReader* GroupMember::reader_of(const rd_kafka_message_t& message) {
 }
 
 void GroupMember::seek_where_needed(Deadline& next_turn) {
-  if (options_.guarantee != Guarantee::exactly_once) return;
+  if (options_.guarantee != ConsumeKafka::Guarantee::exactly_once) return;
   PartitionList seeks;
   for (auto& [id, reader] : readers_) {
     if (ledger_.is_closed(reader.account())) reader.rewind();

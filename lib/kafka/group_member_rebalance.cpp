@@ -50,7 +50,7 @@ void GroupMember::on_rebalance(rd_kafka_resp_err_t event, rd_kafka_topic_partiti
 
 void GroupMember::take_up(rd_kafka_topic_partition_list_t* partitions) {
   committer_->conclude({}, rebalance_limits());
-  if (options_.guarantee == Guarantee::stored) resume_stored_positions(partitions);
+  if (options_.guarantee == ConsumeKafka::Guarantee::stored) resume_stored_positions(partitions);
   for (const auto& entry : entries_of(partitions)) readers_.try_emplace(id_of(entry), id_of(entry), ledger_, bundling_);
   // Partitions that change hands cooperatively arrive in a second round, which must be awaited before finishing.
   const bool may_get_more = readers_.empty() || has_given_up_partitions_;
@@ -99,7 +99,7 @@ void GroupMember::give_up(const rd_kafka_topic_partition_list_t* partitions, Com
   }
   const bool is_lost = rd_kafka_assignment_lost(client_.get()) != 0;
   is_lost ? committer_->forfeit() : committer_->conclude(accounts, limits);
-  if (options_.guarantee == Guarantee::stored) forget_confirmed_positions(ids);
+  if (options_.guarantee == ConsumeKafka::Guarantee::stored) forget_confirmed_positions(ids);
 
   for (const Ledger::AccountPointer& account : accounts) ledger_.close(account);
   for (const PartitionId& id : ids) {

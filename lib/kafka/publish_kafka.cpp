@@ -30,7 +30,7 @@ kafka::Settings settings_for(const PublishKafka::Options& options) {
   settings.set("linger.ms", 20ms);
   settings.set("message.timeout.ms", "0");
   settings.fix("enable.idempotence", "true", "a retry could repeat or reorder messages");
-  settings.fix("request.required.acks", "-1", "a confirmed message could still be lost");
+  settings.fix("request.required.acks", "-1", "unless 'acks' is 'all', a confirmed message could still be lost");
   settings.fix("delivery.report.only.error", "false", "flow files are released by their delivery reports");
   settings.fix("transactional.id", "", "set ConsumeKafka's options 'guarantee' and 'transactional_id'");
   settings.override_with(options.properties);

@@ -59,7 +59,7 @@ Answer diagnosis(Engine& engine, Parameters& /*parameters*/) {
 
 FlowFileId flow_file_of(const Provenance& provenance, const std::string& text) {
   if (const std::optional<FlowFileId> id = provenance.flow_file(text)) return *id;
-  if (const std::optional<FlowFileId> id = parse_number(text)) return *id;
+  if (const auto id = parse_number(text)) return FlowFileId{*id};
   refuse_parameter("flow_file", fmt::format("is '{}', which is neither an id nor a UUID of this engine's", text));
 }
 

@@ -194,7 +194,7 @@ class AppendFile::Appender {
     std::size_t count = 0;
     std::uint64_t size = 0;
     while (count < batch_flow_files && size < batch_size.bytes) {
-      const auto files = session.get(std::min(step, batch_flow_files - count), {batch_size.bytes - size});
+      const auto files = session.get(std::min(step, batch_flow_files - count), ByteSize{batch_size.bytes - size});
       if (files.empty()) break;
       count += files.size();
       for (const FlowFile file : files) {

@@ -8,7 +8,7 @@ namespace millrace {
 namespace {
 
 void write_letters(Session& session, FlowFile file, std::uint64_t size) {
-  std::mt19937_64 random{file.id()};
+  std::mt19937_64 random{format_as(file.id())};
   std::uniform_int_distribution<int> letter{'a', 'z'};
   ContentWriter writer = session.writer(file);
   for (std::string piece; writer.size() < size; writer.append(piece)) {

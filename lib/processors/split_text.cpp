@@ -123,7 +123,8 @@ Traits SplitText::traits() const {
 }
 
 void SplitText::validate(Validation& validation) {
-  if (options_.lines_per_split == 0 && options_.max_size.bytes == 0) validation.problem("set lines_per_split or max_size, or both");
+  if (options_.lines_per_split == 0 && options_.max_size.bytes == 0)
+    validation.problem("set lines_per_split or max_size, or both");
   if (options_.max_splits == 0) validation.problem("max_splits is 0; it must be at least 1");
 }
 

@@ -118,7 +118,7 @@ const StoredEvent* BatchReader::next() {
 }
 
 void BatchReader::read_flow_file(unsigned flags) {
-  event_.flow_file = reader_.delta(cursors_.flow_file);
+  event_.flow_file = FlowFileId{reader_.delta(cursors_.flow_file)};
   if ((flags & format::subject::times) != 0) {
     event_.entered = from_ticks(reader_.delta(cursors_.entered));
     event_.lineage_start = from_ticks(reader_.delta(cursors_.lineage_start));
@@ -128,7 +128,7 @@ void BatchReader::read_flow_file(unsigned flags) {
   event_.parents.clear();
   if ((flags & format::subject::parents) != 0) {
     event_.parents.resize(reader_.count());
-    for (FlowFileId& parent : event_.parents) parent = reader_.delta(cursors_.parent);
+    for (FlowFileId& parent : event_.parents) parent = FlowFileId{reader_.delta(cursors_.parent)};
   }
 
   event_.existed = (flags & format::subject::existed) != 0;

@@ -54,7 +54,7 @@ struct StoredEvent {
   /// It is the first of its flow file's events in this batch, so what follows has just been read.
   bool opens_flow_file = false;
 
-  FlowFileId flow_file = 0;
+  FlowFileId flow_file{};
   /// On every event of a flow file that was made in this commit.
   std::vector<FlowFileId> parents;
   /// Empty unless the commit gave it a record table with offsets.

@@ -13,10 +13,20 @@ namespace millrace::detail::provenance {
 namespace {
 
 /// The seeds of the hashes, so they are part of the disk format.
-enum class Field : std::uint64_t { flow_file = 1, record = 2, type = 3, processor = 4, relationship = 5, uri = 6 };
+enum class Field : std::uint64_t {
+  flow_file = 1,
+  record = 2,
+  type = 3,
+  processor = 4,
+  relationship = 5,
+  uri = 6,
+  long_run = 7
+};
 
 /// Ids and offsets come in runs, so one term stands for 256 neighbours.
 constexpr unsigned stretch_bits = 8;
+/// A longer run has one term for all its offsets, so that a few bytes cannot ask for unbounded work.
+constexpr std::uint64_t longest_listed_run = std::uint64_t{1} << 18U;
 
 Term number_term(Field field, std::uint64_t number, std::uint64_t qualifier = 0) noexcept {
   const std::array parts{number, qualifier};
@@ -70,6 +80,10 @@ class Indexer {
     for (const FlowFileId parent : event.parents) add_id(parent);
     add_text_if_new(Field::relationship, event.relationship, relationship_);
     for (const RecordRun& run : event.records) {
+      if (run.count > longest_listed_run) {
+        add_term(number_term(Field::long_run, 0, run.source));
+        continue;
+      }
       const std::uint64_t last = (run.first + (run.count - 1)) >> stretch_bits;
       for (std::uint64_t stretch = run.first >> stretch_bits; stretch <= last; ++stretch) {
         const std::pair place{stretch, run.source};
@@ -81,7 +95,7 @@ class Indexer {
   void add_id(FlowFileId id) {
     index_.coverage.lowest = std::min(index_.coverage.lowest, id);
     index_.coverage.highest = std::max(index_.coverage.highest, id);
-    const std::uint64_t stretch = id >> stretch_bits;
+    const std::uint64_t stretch = format_as(id) >> stretch_bits;
     std::uint64_t& recent = stretches_[stretch % stretches_.size()];
     if (std::exchange(recent, stretch + 1) != stretch + 1) add_term(number_term(Field::flow_file, stretch));
   }
@@ -119,7 +133,7 @@ class Indexer {
 }  // namespace
 
 bool Coverage::overlaps(const EventScope& scope) const noexcept {
-  if (last < scope.first || first > scope.last || latest < scope.from || earliest > scope.to) return false;
+  if (last < scope.first || first > scope.last || latest < scope.earliest || earliest > scope.latest) return false;
   if (scope.flow_files.empty()) return true;
   const auto candidate = std::ranges::lower_bound(scope.flow_files, lowest);
   return candidate != scope.flow_files.end() && *candidate <= highest;
@@ -139,8 +153,8 @@ void Coverage::write(ByteWriter& out) const {
   out.varint(last - first);
   out.fixed(earliest.time_since_epoch().count());
   out.fixed(latest.time_since_epoch().count());
-  out.varint(lowest);
-  out.varint(highest - lowest);
+  out.varint(format_as(lowest));
+  out.varint(format_as(highest) - format_as(lowest));
 }
 
 Coverage Coverage::read(ByteReader& in) {
@@ -149,8 +163,8 @@ Coverage Coverage::read(ByteReader& in) {
   coverage.last = coverage.first + in.varint();
   coverage.earliest = Timestamp{Duration{in.fixed<Duration::rep>()}};
   coverage.latest = Timestamp{Duration{in.fixed<Duration::rep>()}};
-  coverage.lowest = in.varint();
-  coverage.highest = coverage.lowest + in.varint();
+  coverage.lowest = FlowFileId{in.varint()};
+  coverage.highest = FlowFileId{format_as(coverage.lowest) + in.varint()};
   return coverage;
 }
 
@@ -169,9 +183,12 @@ Clauses clauses_of(const EventScope& scope, std::span<const std::string> indexed
 
   // The rarest come first, since a lookup ends with the first clause that no block satisfies.
   if (scope.record) {
-    clauses.push_back({number_term(Field::record, scope.record->offset >> stretch_bits, scope.record->source)});
+    const auto [source, offset] = *scope.record;
+    clauses.push_back(
+        {number_term(Field::record, offset >> stretch_bits, source), number_term(Field::long_run, 0, source)});
+    sort_unique(clauses.back());
   }
-  add_any(scope.flow_files, [](FlowFileId id) { return number_term(Field::flow_file, id >> stretch_bits); });
+  add_any(scope.flow_files, [](FlowFileId id) { return number_term(Field::flow_file, format_as(id) >> stretch_bits); });
   for (const auto& [name, value] : scope.attributes) {
     if (std::ranges::find(indexed_attributes, name) == indexed_attributes.end()) continue;
     clauses.push_back({lower_case_term(seed_of(name), value)});

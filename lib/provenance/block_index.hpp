@@ -20,8 +20,8 @@ struct Coverage {
   Timestamp earliest = Timestamp::max();
   Timestamp latest = Timestamp::min();
   /// Parents included.
-  FlowFileId lowest = std::numeric_limits<FlowFileId>::max();
-  FlowFileId highest = 0;
+  FlowFileId lowest{std::numeric_limits<std::uint64_t>::max()};
+  FlowFileId highest{};
 
   [[nodiscard]] bool empty() const noexcept { return last == 0; }
   [[nodiscard]] bool overlaps(const EventScope& scope) const noexcept;

@@ -61,7 +61,7 @@ void EventEncoder::flow_file(const Subject& subject) {
                                  subject.parents.size() * longest_varint + attribute_bytes(item) +
                                  (subject.before != nullptr ? attribute_bytes(*subject.before) : 0));
   unsigned flags = format::subject::marker;
-  char* out = put_delta(start + sizeof(std::uint16_t), item.id, cursors_.flow_file);
+  char* out = put_delta(start + sizeof(std::uint16_t), format_as(item.id), cursors_.flow_file);
 
   if (ticks(item.entered) != cursors_.entered || ticks(item.lineage_start) != cursors_.lineage_start) {
     flags |= format::subject::times;
@@ -79,7 +79,7 @@ void EventEncoder::flow_file(const Subject& subject) {
   if (!subject.parents.empty()) {
     flags |= format::subject::parents;
     out = put_varint(out, subject.parents.size());
-    for (const FlowFileId parent : subject.parents) out = put_delta(out, parent, cursors_.parent);
+    for (const FlowFileId parent : subject.parents) out = put_delta(out, format_as(parent), cursors_.parent);
   }
   if (subject.before != nullptr) {
     const unsigned present = differences(nullptr, *subject.before);

@@ -27,7 +27,7 @@ DirectoryIdentity new_identity() { return std::max<DirectoryIdentity>(random_val
 
 std::string uuid_of(DirectoryIdentity identity, FlowFileId id) {
   const std::uint64_t high = high_half(identity);
-  const std::uint64_t low = id | variant_bit;
+  const std::uint64_t low = format_as(id) | variant_bit;
   return fmt::format("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", high >> 32U, (high >> 16U) & 0xFFFFU, high & 0xFFFFU,
                      low >> 48U, low & 0xFFFF'FFFF'FFFFU);
 }
@@ -38,7 +38,7 @@ std::optional<FlowFileId> flow_file_of(DirectoryIdentity identity, std::string_v
   if (digits.size() != 32 || parse_half(digits.substr(0, 16)) != high_half(identity)) return std::nullopt;
   const auto low = parse_half(digits.substr(16));
   if (!low || *low >> 62U != 2) return std::nullopt;
-  return *low & ~variant_bit;
+  return FlowFileId{*low & ~variant_bit};
 }
 
 }  // namespace millrace::detail

@@ -39,7 +39,7 @@ class Planner {
  private:
   struct Origin {
     std::string connection;
-    FlowFileId only_parent = 0;
+    FlowFileId only_parent{};
   };
 
   /// The queue that the flow file came from or, if it was made in this commit, that its one parent did.
@@ -58,8 +58,9 @@ class Planner {
     origins_.clear();
     BatchReader reader{batch};
     while (const StoredEvent* event = reader.next()) {
-      origins_.try_emplace(event->flow_file, Origin{std::string{event->source_connection},
-                                                    event->parents.size() == 1 ? event->parents.front() : 0});
+      origins_.try_emplace(event->flow_file,
+                           Origin{std::string{event->source_connection},
+                                  event->parents.size() == 1 ? event->parents.front() : FlowFileId{}});
     }
   }
 
@@ -70,7 +71,7 @@ class Planner {
 
 ReplayResult carry_out(detail::ProvenanceSource& source, EventId event, const Request& request) {
   const auto refuse = [&](ReplayStatus status, std::string_view reason) {
-    return ReplayResult{event, status, 0, fmt::format("event {} cannot be replayed: {}", event, reason)};
+    return ReplayResult{event, status, {}, fmt::format("event {} cannot be replayed: {}", event, reason)};
   };
   if (request.connection.empty()) {
     return refuse(ReplayStatus::connection_needed, "its flow file came from no one queue; name a connection");
@@ -110,7 +111,9 @@ ReplayResult Provenance::replay(EventId event, std::string_view connection) cons
     return false;
   });
   if (request) return carry_out(*source_, event, *request);
-  return {event, ReplayStatus::event_gone, 0,
+  return {event,
+          ReplayStatus::event_gone,
+          {},
           fmt::format("event {} cannot be replayed: the repository does not hold it", event)};
 }
 

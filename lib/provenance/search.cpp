@@ -38,8 +38,8 @@ EventFilter::EventFilter(const EventQuery& query) {
   scope_.newest_first = query.newest_first;
   scope_.types = query.types;
   if (query.flow_file) scope_.flow_files = {*query.flow_file};
-  if (query.since) scope_.from = *query.since;
-  if (query.until) scope_.to = std::max(*query.until, Timestamp::min() + Duration{1}) - Duration{1};
+  if (query.since) scope_.earliest = *query.since;
+  if (query.until) scope_.latest = std::max(*query.until, Timestamp::min() + Duration{1}) - Duration{1};
   if (query.start) start_at(*query.start);
   compile(query.processor, processor_, scope_.processor);
   compile(query.relationship, relationship_, scope_.relationship);
@@ -59,7 +59,7 @@ void EventFilter::run(ProvenanceRepository& repository, const Visitor& visit) co
   repository.scan(scope_, [&](const EventBatch& batch) {
     if (batch.last() < scope_.first || batch.first() > scope_.last) return true;
     BatchReader reader{batch};
-    if (reader.time() < scope_.from || reader.time() > scope_.to || !allows(processor_, reader.processor()))
+    if (reader.time() < scope_.earliest || reader.time() > scope_.latest || !allows(processor_, reader.processor()))
       return true;
     found.clear();
     while (const StoredEvent* event = reader.next()) {

@@ -18,7 +18,7 @@ namespace millrace::detail {
 class ProvenanceSource {
  public:
   struct Replay {
-    FlowFileId parent = 0;
+    FlowFileId parent{};
     Timestamp lineage_start{};
     Attributes attributes{};
     ContentAddress content{};

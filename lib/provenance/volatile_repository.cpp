@@ -22,7 +22,7 @@ void VolatileRepository::scan(const EventScope& scope, const Visitor& visit) {
   {
     const std::lock_guard lock{mutex_};
     for (const Entry& entry : ring_) {
-      if (entry.time >= scope.from && entry.time <= scope.to) blocks.push_back(entry.block);
+      if (entry.time >= scope.earliest && entry.time <= scope.latest) blocks.push_back(entry.block);
     }
   }
   BlockScan{scope, visit}.show(blocks);

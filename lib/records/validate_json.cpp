@@ -60,10 +60,10 @@ RecordPlan plan_for(const ValidateJson::Options& options, std::shared_ptr<const 
     };
   };
   RecordPlan plan{.type = "ValidateJson",
-          .reader = [options] { return std::make_unique<JsonValueReader>(options.limits, options.json_lines); },
-          .routes = {{std::string{ValidateJson::valid.name()}}, {std::string{ValidateJson::invalid.name()}}},
-          .make_decide = make_decide,
-          .batch_size = options.batch_size};
+                  .reader = [options] { return std::make_unique<JsonValueReader>(options.limits, options.json_lines); },
+                  .routes = {{std::string{ValidateJson::valid.name()}}, {std::string{ValidateJson::invalid.name()}}},
+                  .make_decide = make_decide,
+                  .batch_size = options.batch_size};
   try {
     detail::check_limits(options.limits);
   } catch (const ConfigError& error) {

@@ -43,7 +43,7 @@ class ProvenanceSalvage {
   /// Empty if the list of its directories is damaged.
   std::optional<provenance::Site> site_;
   std::map<EventId, Group> groups_;
-  FlowFileId highest_flow_file_ = 0;
+  FlowFileId highest_flow_file_{};
 };
 
 }  // namespace millrace::detail

@@ -138,7 +138,7 @@ class Examination {
     Checkpoint& state = salvage_.state;
     state.position = position_at(first);
     state.synced = log.sync();
-    state.flow_file_limit = std::max(state.flow_file_limit, provenance_.highest_flow_file()) + id_margin;
+    state.flow_file_limit = std::max(state.flow_file_limit, format_as(provenance_.highest_flow_file())) + id_margin;
     state.event_limit += id_margin;
   }
 

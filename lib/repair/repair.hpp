@@ -21,7 +21,7 @@ struct Loss {
   std::string text;
   /// Where they apply and are known.
   std::string connection{};
-  FlowFileId flow_file = 0;
+  FlowFileId flow_file{};
 };
 
 struct DamageReport {

@@ -193,7 +193,7 @@ class Salvager final : CommitVisitor {
     SalvagedQueue& to = queue(index);
     if (is_news()) to.account_for(first, count);
     for (Item& item : stored) {
-      state_.flow_file_limit = std::max(state_.flow_file_limit, item.id + 1);
+      state_.flow_file_limit = std::max(state_.flow_file_limit, format_as(item.id) + 1);
       // An old commit can stand in for a damaged swap file.
       if (is_news() || to.unknown.contains(item.sequence)) to.put(std::move(item));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/flow_file.hpp>
 #include <millrace/units.hpp>
 
 #include <concepts>
@@ -27,6 +28,7 @@ class Json {
   void value(Timestamp time);
   /// In seconds.
   void value(Duration time) { value(std::chrono::duration<double>{time}.count()); }
+  void value(FlowFileId id) { value(format_as(id)); }
   void value(ByteSize size) { value(size.bytes); }
   template <class Value>
   void value(const std::optional<Value>& optional) {

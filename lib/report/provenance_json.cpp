@@ -75,7 +75,7 @@ std::string to_json(const ReplayResult& result) {
   json.object([&] {
     json.member("event", result.event);
     json.member("status", to_string(result.status));
-    json.member("flow_file", result.flow_file != 0 ? std::optional{result.flow_file} : std::nullopt);
+    json.member("flow_file", result.flow_file != FlowFileId{} ? std::optional{result.flow_file} : std::nullopt);
     json.member("message", result.message);
   });
   return json.line();

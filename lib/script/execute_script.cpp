@@ -54,13 +54,13 @@ class RecordScript final : public detail::RecordProcessor {
 
 void compile(Program& program) {
   const ExecuteScript::Options& options = program.options;
-  if (options.file.empty() == options.source.empty()) throw ConfigError("give the script as either file or source");
+  if (options.path.empty() == options.source.empty()) throw ConfigError("give the script as either path or source");
   if (!options.reader || !options.writer) throw ConfigError("it has no reader or no writer; give both");
-  program.name = options.file.empty() ? "script" : options.file.filename().string();
+  program.name = options.path.empty() ? "script" : options.path.filename().string();
   try {
-    program.compile(options.file.empty() ? options.source : detail::read_configuration(options.file));
+    program.compile(options.path.empty() ? options.source : detail::read_configuration(options.path));
   } catch (const ConfigError& error) {
-    throw ConfigError(fmt::format("script '{}': {}", options.file.string(), error.what()));
+    throw ConfigError(fmt::format("script '{}': {}", options.path.string(), error.what()));
   }
 }
 

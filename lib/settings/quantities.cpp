@@ -71,7 +71,7 @@ Duration parse_duration(std::string_view text) {
 }
 
 ByteSize parse_size(std::string_view text) {
-  return {static_cast<std::uint64_t>(parse_quantity(text, size_units, "a size such as '512 KB' or '1 GB'"))};
+  return ByteSize{static_cast<std::uint64_t>(parse_quantity(text, size_units, "a size such as '512 KB' or '1 GB'"))};
 }
 
 }  // namespace millrace

@@ -22,6 +22,16 @@ void expect(bool condition, const std::string& otherwise) {
   if (!condition) throw Error(otherwise);
 }
 
+void expect_events(const Events& found, const Events& expected, const std::string& search) {
+  if (found == expected) return;
+  const auto [wrong, right] = std::ranges::mismatch(found, expected);
+  const auto name = [](auto event, const Events& all) {
+    return event == all.end() ? "no more" : "event " + std::to_string(event->id);
+  };
+  throw Error(search + " finds the wrong events: " + name(wrong, found) + " where it should find " +
+              name(right, expected));
+}
+
 /// Feeds it as an engine does.
 void feed(ProvenanceRepository& repository, Batches batches) {
   for (std::size_t group = 1; !batches.empty(); group = group % 9 + 1) {
@@ -94,11 +104,10 @@ class Suite {
       Events expected;
       std::ranges::copy_if(history_.events(), std::back_inserter(expected), wanted);
       query.limit = expected.size() / 3 + 1;
-      expect(all_pages(source.questions(), query) == expected, "a search by " + by + " finds the wrong events");
+      expect_events(all_pages(source.questions(), query), expected, "a search by " + by);
       query.newest_first = true;
       std::ranges::reverse(expected);
-      expect(all_pages(source.questions(), query) == expected,
-             "a backward search by " + by + " finds the wrong events");
+      expect_events(all_pages(source.questions(), query), expected, "a backward search by " + by);
     };
     using Event = const ProvenanceEvent&;
     compare("processor", {.processor = "INTAKE"}, [](Event e) { return e.processor == "Intake"; });
@@ -167,6 +176,7 @@ class Suite {
 
   void survives_crashes() {
     if (!subject_->durable) return;
+    expect(subject_->crash != nullptr, "untested, since `crash` is not set; see RepositoryUnderTest");
     const std::size_t step = batches_.size() / 5;
     std::size_t synced = 0;
     for (int crashes = 0; crashes < 3; ++crashes) {
@@ -177,7 +187,7 @@ class Suite {
       feed(*repository, batches_.subspan(stored, step / 2));
       repository->sync();
       feed(*repository, batches_.subspan(synced, step));
-      if (subject_->crash) subject_->crash();
+      subject_->crash();
     }
     const auto repository = subject_->open("crash");
     feed(*repository, batches_.subspan(resume_point(*repository)));

@@ -110,10 +110,10 @@ Rig::Rig(Rig&&) noexcept = default;
 Rig& Rig::operator=(Rig&&) noexcept = default;
 Rig::~Rig() = default;
 
-void Rig::feed(std::string_view content, Attributes attributes) { state_->offer({content, std::move(attributes)}); }
+void Rig::feed(std::string_view content, Attributes attributes) { feed(content, std::move(attributes), {}); }
 
 void Rig::feed(std::string_view content, Attributes attributes, const RecordTableBuilder& records) {
-  state_->offer({content, std::move(attributes), &records});
+  state_->offer({std::string{content}, std::move(attributes), records});
 }
 
 void Rig::feed_records(const std::vector<std::string>& records, Attributes attributes) {
@@ -127,7 +127,13 @@ void Rig::feed_records(const std::vector<std::string>& records, Attributes attri
   feed(content, std::move(attributes), table);
 }
 
-void Rig::run() { state_->engine->run_until_idle(); }
+void Rig::run() {
+  const std::uint64_t earlier = status().exceptions;
+  state_->engine->run_until_idle();
+  if (!state_->options.expects_exceptions && state_->disk.powered() && status().exceptions > earlier) {
+    throw Error("a trigger threw; if it should, set RigOptions::expects_exceptions. The log:\n" + log());
+  }
+}
 
 void Rig::advance(Duration time) {
   run();

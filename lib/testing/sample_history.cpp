@@ -56,7 +56,7 @@ class SampleHistory::Author {
 
   Item& make(const Attributes& attributes, Timestamp lineage_start) {
     Item& item = outgoing_.emplace_back();
-    item.id = last_flow_file_ += 1 + below(40);
+    item.id = FlowFileId{last_flow_file_ += 1 + below(40)};
     item.entered = time_;
     item.lineage_start = lineage_start;
     item.attributes = attributes;
@@ -158,7 +158,7 @@ class SampleHistory::Author {
   std::array<Attributes, 2> sites_{Attributes{{"site", "seoul"}, {"tier", "gold"}}, Attributes{{"site", "Lisbon"}}};
   Timestamp time_ = ManualClock{}.now();
   EventId next_event_ = 1;
-  FlowFileId last_flow_file_ = 0;
+  std::uint64_t last_flow_file_ = 0;
   std::uint64_t last_offset_ = 0;
   std::vector<Item> queued_;
 

@@ -344,7 +344,7 @@ std::uint64_t SimulatedDisk::operations() const {
 
 ByteSize SimulatedDisk::used() const {
   const std::lock_guard guard{state_->mutex};
-  return {state_->used()};
+  return ByteSize{state_->used()};
 }
 
 std::string SimulatedDisk::read_file(const Path& path) {

@@ -61,12 +61,12 @@ TEST_CASE("a primary-only source runs only while its node is the primary, and th
   CHECK(queued_after_running("in->out") == 1);
 }
 
-TEST_CASE("a primary-only processor needs work to do and takes no input") {
+TEST_CASE("a primary-only processor needs a coordinator and work to do, and takes no input") {
   mr::Flow flow;
   flow.connect(flow.add_inlet("in"), mr::success, flow.add<mr::PrimaryOnly>("idle"));
 
   CHECK_THROWS_WITH((mr::Engine{std::move(flow), {.durability = mr::Durability::memory}}),
-                    mentions("takes no input") && mentions("exactly one of"));
+                    mentions("takes no input") && mentions("exactly one of") && mentions("no coordinator"));
 }
 
 TEST_CASE("a single node is always the primary") {

@@ -118,6 +118,7 @@ TEST_CASE("a changed flow keeps queued data, and the state of a processor that i
 
   bench.open(direct({.name = "last"}));
   CHECK(bench.take() == Strings{"I", "II"});
+  CHECK(bench.logged("no processor 'work', whose state is kept"));
 
   bench.open(line(number));
   bench.offer({"c"});
@@ -237,6 +238,21 @@ TEST_CASE("when the sources finish, a processor that holds flow files back is to
   bench.clock.advance(1s);
   CHECK(bench.engine->wait_until_finished());
   CHECK(bench.processor("source").activity == Activity::finished);
+}
+
+TEST_CASE("a flow with an inlet is not finished until it is drained") {
+  Bench bench;
+  bench.open(direct());
+  CHECK_FALSE(bench.engine->wait_until_finished());
+  CHECK(bench.engine->drain());
+}
+
+TEST_CASE("waiting for a ticket needs no running engine") {
+  Bench bench;
+  bench.open(direct()).inlet("in").offer("a").value().wait();
+  bench.crash();
+  bench.open(direct());
+  CHECK(bench.take() == Strings{"a"});
 }
 
 TEST_CASE("a delivery that is not acknowledged comes again") {

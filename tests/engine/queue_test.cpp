@@ -211,7 +211,7 @@ TEST_CASE("the memory budget holds whatever the limits are") {
 
 TEST_CASE("without a disk, the memory budget holds the inlet back") {
   Bench bench;
-  bench.options = {.durability = Durability::memory, .memory = 1_MiB};
+  bench.options = {.durability = Durability::memory, .memory_limit = 1_MiB};
   const Inlet inlet = bench.open(direct()).inlet("in");
   std::size_t accepted = 0;
   while (accepted < 1000 && inlet.offer(std::string(10'000, 'x'))) ++accepted;

@@ -85,7 +85,7 @@ class RandomFlow {
       }
       return flow;
     }
-    const Step file = flow.add<AppendFile>("file", {.path = options_.file, .rotate_size = {pick(2) * 3000}});
+    const Step file = flow.add<AppendFile>("file", {.path = options_.file, .rotate_size = ByteSize{pick(2) * 3000}});
     flow.terminate(file, success);
     for (Stage& stage : stages) {
       if (!stage.leads_on) connect(flow, stage, file, paths_to_file, pick(3) * 7);

@@ -187,6 +187,31 @@ TEST_CASE("content larger than the memory budget streams through, and survives a
   CHECK(most_memory <= bench.options.memory_limit.bytes);
 }
 
+TEST_CASE("a writer that is forgotten is an error, and one that is discarded or unwound changes nothing") {
+  CHECK_THAT(error_of([](Session& session, FlowFile file) {
+               session.writer(file).append("lost");
+               session.transfer(file, success);
+             }),
+             mentions("call close() or discard()"));
+
+  Bench bench;
+  const auto give_up = [](Session& session) {
+    const FlowFile file = *session.get();
+    ContentWriter discarded = session.writer(file);
+    discarded.append("lost");
+    discarded.discard();
+    CHECK_THROWS_AS(discarded.append("more"), UsageError);
+    CHECK_THROWS_AS(
+        [&] {
+          const ContentWriter unwound = session.writer(file);
+          throw std::runtime_error("bad data");
+        }(),
+        std::runtime_error);
+    session.transfer(file, success);
+  };
+  CHECK(through(bench, {"kept"}, give_up) == Strings{"kept"});
+}
+
 TEST_CASE("a rollback returns inputs unchanged and in place, and undoes the rest") {
   Bench bench;
   int undone = 0;

@@ -127,7 +127,7 @@ TEST_CASE("a disk that is really full acknowledges nothing, loses nothing, and r
   small_and_without_provenance(bench);
   const auto wire = [] { return direct({.swap_threshold = 4}); };
   const Inlet inlet = bench.open(wire()).inlet("in");
-  bench.disk.set_capacity({20'000 + GENERATE(range(0U, 3000U, 211U))});
+  bench.disk.set_capacity(ByteSize{20'000 + GENERATE(range(0U, 3000U, 211U))});
   Strings accepted;
   std::optional<Ticket> last;
   while (const auto ticket = inlet.offer(kilobyte(accepted.size()))) {

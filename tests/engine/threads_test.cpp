@@ -125,9 +125,9 @@ TEST_CASE("the engine's own threads are refused whatever would make them wait fo
   std::optional<Engine> engine;
   std::atomic<int> refusals = 0;
   const auto try_each = [&] {
-    const std::vector<std::function<void()>> calls{[&] { engine->stop(); }, [&] { engine->drain(); },
-                                                   [&] { engine->wait_until_finished(); },
-                                                   [&] { engine->stop_processor("work"); }};
+    const std::vector<std::function<void()>> calls{
+        [&] { engine->stop(); }, [&] { engine->drain(); }, [&] { engine->wait_until_finished(); },
+        [&] { engine->stop_processor("work"); }, [&] { static_cast<void>(engine->provenance().search()); }};
     for (const auto& call : calls) {
       try {
         call();
@@ -145,7 +145,7 @@ TEST_CASE("the engine's own threads are refused whatever would make them wait fo
   REQUIRE(engine->inlet("in").offer("a"));
   engine->start();
 
-  CHECK(eventually([&] { return refusals == 8; }));
+  CHECK(eventually([&] { return refusals == 10; }));
   CHECK_FALSE(engine->inlet("in").closed());
   CHECK(engine->stop(patience));
 }

@@ -120,7 +120,7 @@ TEST_CASE("write the fixtures of the present format into new/", "[.]") {
       RecordTableBuilder table;
       table.add({.size = 4, .offset = number, .key = "key"});
       const std::string content = kept_content(name, number);
-      REQUIRE(fixture.engine->inlet("in").offer({{Offer{content, {{"number", std::to_string(number)}}, &table}}}));
+      REQUIRE(fixture.engine->inlet("in").offer({{Offer{content, {{"number", std::to_string(number)}}, table}}}));
       fixture.run();
       // So that the first ones linger in old segments, and are copied forward.
       for (std::size_t other = 0; number == 4 && other < passing; ++other) {

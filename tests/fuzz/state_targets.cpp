@@ -62,7 +62,8 @@ void event_index(std::string_view input) {
   const provenance::Site::Entry entry{1, site.path_for(0, 1, provenance::events_extension)};
   write_frames({&disk}, site.path_for(0, 1, provenance::index_extension), FileKind::provenance_index, input);
   const std::optional<provenance::EventFile> file = read_summary(site, entry);
-  if (!file || !find_blocks(site, *file, {.flow_files = {1}, .processor = "in"})) throw StorageError("no index");
+  if (!file || !find_blocks(site, *file, {.flow_files = {FlowFileId{1}}, .processor = "in"}))
+    throw StorageError("no index");
 }
 
 void record_table(std::string_view input) {
@@ -92,7 +93,7 @@ class Sample {
     testing::ManualClock clock;
     Engine engine{std::move(flow), {.directory = "state", .disk_reserve = {}, .clock = &clock, .file_system = &disk}};
     for (int round = 0; round < 4; ++round) {
-      static_cast<void>(engine.inlet("in").offer({{Offer{"ab\ncd", {{"key", "value"}}, &table}}}));
+      static_cast<void>(engine.inlet("in").offer({{Offer{"ab\ncd", {{"key", "value"}}, table}}}));
       engine.run_until_idle();
       if (round == 1) clock.advance(std::chrono::minutes{1});
     }

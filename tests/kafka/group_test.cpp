@@ -6,7 +6,7 @@
 
 namespace {
 
-using mr::Guarantee;
+using Guarantee = mr::ConsumeKafka::Guarantee;
 
 /// Writes numbered messages to every partition, a few at a time, until it is told to end.
 class Load {
@@ -91,7 +91,7 @@ TEST_CASE("a member that is paused takes part in a rebalance, and all flows afte
   const std::vector<Message> messages = numbered(0, 30'000, 4, 1000);
   topic.write(messages);
   auto source = topic.source();
-  source.rebalance = GENERATE(mr::Rebalance::eager, mr::Rebalance::cooperative);
+  source.rebalance = GENERATE(mr::ConsumeKafka::Rebalance::eager, mr::ConsumeKafka::Rebalance::cooperative);
   Node blocked{consuming(source, {.back_pressure_count = 1})};
   REQUIRE(is_paused(blocked));
 
@@ -132,11 +132,11 @@ TEST_CASE("more tasks than partitions are diagnosed") {
 }
 
 TEST_CASE("members join and leave under load, and nothing is lost or doubled") {
-  const auto [guarantee, rebalance] = GENERATE(table<Guarantee, mr::Rebalance>({
-      {Guarantee::stored, mr::Rebalance::eager},
-      {Guarantee::delivered, mr::Rebalance::eager},
-      {Guarantee::exactly_once, mr::Rebalance::eager},
-      {Guarantee::exactly_once, mr::Rebalance::cooperative},
+  const auto [guarantee, rebalance] = GENERATE(table<Guarantee, mr::ConsumeKafka::Rebalance>({
+      {Guarantee::stored, mr::ConsumeKafka::Rebalance::eager},
+      {Guarantee::delivered, mr::ConsumeKafka::Rebalance::eager},
+      {Guarantee::exactly_once, mr::ConsumeKafka::Rebalance::eager},
+      {Guarantee::exactly_once, mr::ConsumeKafka::Rebalance::cooperative},
   }));
   CAPTURE(guarantee, rebalance);
   const Topic in{6};

@@ -45,7 +45,7 @@ TEST_CASE("null and empty, binary and repeated, and the demarcator itself all pa
       {.value = binary, .headers = {{"a", binary}, {"a", ""}, {"b", std::nullopt}}, .timestamp = now - 1000},
   };
   in.write(messages);
-  auto source = in.source(GENERATE(mr::Guarantee::stored, mr::Guarantee::exactly_once));
+  auto source = in.source(GENERATE(mr::ConsumeKafka::Guarantee::stored, mr::ConsumeKafka::Guarantee::exactly_once));
   auto sink = out.sink();
   source.demarcator = sink.demarcator = GENERATE("\n", "");
   sink.keep_timestamps = true;
@@ -110,8 +110,8 @@ TEST_CASE("compression is applied") {
   // The broker measures a batch as it arrives, so only a compressed one fits.
   const Topic topic{1, {{"max.message.bytes", "20000"}}};
   auto sink = topic.sink();
-  sink.compression = GENERATE(mr::KafkaCompression::gzip, mr::KafkaCompression::snappy, mr::KafkaCompression::lz4,
-                              mr::KafkaCompression::zstd);
+  sink.compression = GENERATE(mr::PublishKafka::Compression::gzip, mr::PublishKafka::Compression::snappy,
+                              mr::PublishKafka::Compression::lz4, mr::PublishKafka::Compression::zstd);
   const std::string value(100'000, 'x');
   Node node{publishing(sink)};
   REQUIRE(node.engine.inlet("in").offer(value));
@@ -199,13 +199,13 @@ TEST_CASE("the offset reset policy decides where a new group starts") {
   auto source = topic.source();
 
   SECTION("latest is fixed by the first run, so the second misses nothing") {
-    source.offset_reset = mr::OffsetReset::latest;
+    source.offset_reset = mr::ConsumeKafka::OffsetReset::latest;
     CHECK(drained(source).empty());
     topic.write(numbered(5, 1));
     CHECK(drained(source) == values_of(numbered(5, 1)));
   }
   SECTION("fail names the partition") {
-    source.offset_reset = mr::OffsetReset::fail;
+    source.offset_reset = mr::ConsumeKafka::OffsetReset::fail;
     Node node{consuming(source)};
     CHECK_THROWS_WITH(node.engine.wait_until_finished(60s), mentions(topic.name + "', partition 0"));
   }

@@ -23,7 +23,8 @@ std::string refusal_of(mr::Flow flow) {
   return "accepted";
 }
 
-mr::ConsumeKafka::Options source_at(const std::string& brokers, mr::Guarantee guarantee = mr::Guarantee::stored) {
+mr::ConsumeKafka::Options source_at(const std::string& brokers,
+                                    mr::ConsumeKafka::Guarantee guarantee = mr::ConsumeKafka::Guarantee::stored) {
   return {.brokers = brokers, .topics = {"in"}, .group = "group", .demarcator = "\n", .guarantee = guarantee};
 }
 
@@ -66,7 +67,7 @@ TEST_CASE("every bad option of a consumer is reported at once") {
 }
 
 TEST_CASE("a property that would break a guarantee is refused under any of its names") {
-  auto source = source_at(nowhere, mr::Guarantee::exactly_once);
+  auto source = source_at(nowhere, mr::ConsumeKafka::Guarantee::exactly_once);
   auto sink = sink_at(nowhere);
   CHECK(refusal_of(relaying(source, sink)) == "accepted");
 
@@ -101,7 +102,7 @@ TEST_CASE("security settings that would be ignored or cannot be read are refused
 }
 
 TEST_CASE("a flow that cannot be exactly-once is refused, with the reason") {
-  const auto source = source_at(nowhere, mr::Guarantee::exactly_once);
+  const auto source = source_at(nowhere, mr::ConsumeKafka::Guarantee::exactly_once);
   CHECK_THAT(refusal_of(consuming(source)), mentions("leave the flow at 'out'"));
   CHECK_THAT(refusal_of(relaying(source, sink_at("127.0.0.1:2"))), mentions("within one cluster"));
 
@@ -109,7 +110,7 @@ TEST_CASE("a flow that cannot be exactly-once is refused, with the reason") {
   const auto in = flow.add<mr::ConsumeKafka>("in", source);
   auto options = sink_at(nowhere);
   const auto plain = flow.add<mr::PublishKafka>("plain", options);
-  options.compression = mr::KafkaCompression::lz4;
+  options.compression = mr::PublishKafka::Compression::lz4;
   const auto packed = flow.add<mr::PublishKafka>("packed", options);
   flow.connect(in, mr::success, plain);
   flow.connect(in, mr::success, packed);
@@ -301,7 +302,7 @@ TEST_CASE_METHOD(Mock, "a transaction's error is retried, aborted or fatal, acco
   cluster.write("in", numbered(0, 10));
   cluster.fail_requests(end_transaction_request,
                         {RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS, RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID});
-  auto source = source_at(cluster.brokers(), mr::Guarantee::exactly_once);
+  auto source = source_at(cluster.brokers(), mr::ConsumeKafka::Guarantee::exactly_once);
   source.transaction_interval = 50ms;
   Node node{relaying(source, sink)};
 
@@ -318,7 +319,7 @@ TEST_CASE_METHOD(Mock, "an abort that the coordinator does not know of gets a ne
   cluster.write("in", numbered(0, 10));
   cluster.fail_requests(produce_request, {RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED});
   cluster.fail_requests(end_transaction_request, {RD_KAFKA_RESP_ERR_INVALID_TXN_STATE});
-  auto source = source_at(cluster.brokers(), mr::Guarantee::exactly_once);
+  auto source = source_at(cluster.brokers(), mr::ConsumeKafka::Guarantee::exactly_once);
   source.transaction_interval = 50ms;
   Node node{relaying(source, sink)};
 

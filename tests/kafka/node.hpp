@@ -170,7 +170,8 @@ struct Topic {
     cluster.create_topic(name, partitions, settings);
   }
 
-  [[nodiscard]] mr::ConsumeKafka::Options source(mr::Guarantee guarantee = mr::Guarantee::stored) const {
+  [[nodiscard]] mr::ConsumeKafka::Options source(
+      mr::ConsumeKafka::Guarantee guarantee = mr::ConsumeKafka::Guarantee::stored) const {
     return {.brokers = cluster.brokers(),
             .topics = {name},
             .group = name,

@@ -59,7 +59,7 @@ TEST_CASE("each condition narrows a search") {
   CHECK(found("transit_uri=kafka*") == 0);
   CHECK(found("attribute=colour%3Dred+%26+gold") == 3);
   CHECK(found("flow_file=1") == 3);
-  CHECK(found("flow_file=" + site.engine->provenance().uuid(1)) == 3);
+  CHECK(found("flow_file=" + site.engine->provenance().uuid(millrace::FlowFileId{1})) == 3);
   CHECK(found("until=2024-01-01T00:30:00Z") == 1);
   CHECK(found("since=2024-01-01T09:30:00%2B09:00") == 5);
   CHECK(found("since=90min") == 0);

@@ -2,6 +2,9 @@
 millrace_add_program(minimal-host SOURCES minimal_host.cpp LINK millrace::core)
 add_test(NAME "package: the minimal host" COMMAND minimal-host)
 
+add_test(NAME "package: every file names the same version" COMMAND ${CMAKE_COMMAND} -DVERSION=${PROJECT_VERSION}
+         -P ${CMAKE_CURRENT_SOURCE_DIR}/same_version.cmake WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 millrace_add_program(consumer SOURCES ${PROJECT_SOURCE_DIR}/test_package/consumer.cpp)
 get_property(components GLOBAL PROPERTY MILLRACE_COMPONENTS)
 foreach(component IN LISTS components)

@@ -27,7 +27,8 @@ TEST_CASE("attributes that a batch shares are written once") {
   mr::detail::ByteWriter out;
   mr::detail::EventEncoder encoder;
   encoder.begin(out, {}, "source", "Test");
-  for (item.id = 1; item.id <= 1000; ++item.id) {
+  for (std::uint64_t id = 1; id <= 1000; ++id) {
+    item.id = mr::FlowFileId{id};
     encoder.flow_file({.after = &item, .relationship = "success"});
     encoder.event(mr::EventType::receive, "file:///in", {});
   }
@@ -72,9 +73,9 @@ TEST_CASE("event types have NiFi's names, however they are typed") {
 TEST_CASE("a UUID leads back to its flow file, in its own directory alone") {
   using mr::detail::flow_file_of;
   constexpr std::uint64_t identity = 0x0123'4567'89AB'CDEF;
-  CHECK(mr::detail::uuid_of(identity, 42) == "01234567-89ab-8def-8000-00000000002a");
-  CHECK(flow_file_of(identity, "01234567-89AB-8DEF-8000-00000000002A") == 42);
-  constexpr mr::FlowFileId greatest = (std::uint64_t{1} << 62U) - 1;
+  CHECK(mr::detail::uuid_of(identity, mr::FlowFileId{42}) == "01234567-89ab-8def-8000-00000000002a");
+  CHECK(flow_file_of(identity, "01234567-89AB-8DEF-8000-00000000002A") == mr::FlowFileId{42});
+  constexpr mr::FlowFileId greatest{(std::uint64_t{1} << 62U) - 1};
   CHECK(flow_file_of(identity, mr::detail::uuid_of(identity, greatest)) == greatest);
   CHECK_FALSE(flow_file_of(identity + 1, "01234567-89ab-8def-8000-00000000002a"));
   CHECK_FALSE(flow_file_of(identity, "01234567-89ab-8def-0000-00000000002a"));
@@ -101,10 +102,18 @@ TEST_CASE("patterns match whole texts in any letter case") {
 
 TEST_CASE("a lineage is drawn with an edge from each parent, and users' text stays text") {
   using enum mr::EventType;
+  constexpr mr::FlowFileId parent{10};
+  constexpr mr::FlowFileId child{11};
+  constexpr mr::FlowFileId unknown{99};
   const mr::Lineage lineage{{
-      {.id = 1, .type = receive, .processor = "in", .flow_file = 10, .transit_uri = "x\"]; evil [\\N&lt;\n"},
-      {.id = 2, .type = drop, .processor = "split", .flow_file = 10},
-      {.id = 3, .type = fork, .processor = "split", .flow_file = 11, .parents = {10, 99}, .relationship = "splits"},
+      {.id = 1, .type = receive, .processor = "in", .flow_file = parent, .transit_uri = "x\"]; evil [\\N&lt;\n"},
+      {.id = 2, .type = drop, .processor = "split", .flow_file = parent},
+      {.id = 3,
+       .type = fork,
+       .processor = "split",
+       .flow_file = child,
+       .parents = {parent, unknown},
+       .relationship = "splits"},
   }};
   const std::string dot = to_graphviz(lineage);
   CHECK_THAT(

@@ -56,7 +56,7 @@ class Line {
     for (std::uint64_t at = 0; at < letters.size(); ++at) {
       table.add({.begin = at, .size = 1, .source = mr::source_tag(topic), .offset = first_offset + at});
     }
-    const mr::Offer bundle{.content = letters, .records = &table};
+    const mr::Offer bundle{.content = std::string{letters}, .records = table};
     REQUIRE(engine->inlet("in").offer({&bundle, 1}));
     engine->run_until_idle();
   }
@@ -294,6 +294,14 @@ TEST_CASE("one message is followed through bundles and splits") {
   CHECK(story_of(257) == Lines{"in RECEIVE a1b-", "sift CONTENT_MODIFIED ab"});
   CHECK(story_of(261).empty());
   CHECK(line.provenance().trace("kafka://orders/4", 256).events.empty());
+}
+
+TEST_CASE("a message is found in a bundle with too many offsets to list in the index") {
+  Line line{{}};
+  line.offer_records(std::string(300'000, 'a'), 1000);
+  line.restart({});
+  CHECK(line.provenance().trace(topic, 300'999).events.size() == 1);
+  CHECK(line.provenance().trace(topic, 301'000).events.empty());
 }
 
 TEST_CASE("a replay queues the flow file as its processor took it") {

@@ -87,7 +87,7 @@ TEST_CASE("a full disk loses no event, and feeding goes on once there is room") 
   mr::ProvenanceRepository& repository = store.open();
   int refusals = 0;
   for (std::uint64_t capacity = 0;; capacity += 1500) {
-    store.disk.set_capacity({capacity});
+    store.disk.set_capacity(mr::ByteSize{capacity});
     try {
       store.feed(still_to_feed(repository));
       store.stop();

@@ -228,10 +228,10 @@ TEST_CASE("a script that cannot work is refused before anything runs") {
     return "accepted";
   };
   const TemporaryDirectory directory;
-  CHECK_THAT(refusal({.file = directory / "tag.lua"}), mentions("tag.lua") && mentions("No such file"));
+  CHECK_THAT(refusal({.path = directory / "tag.lua"}), mentions("tag.lua") && mentions("No such file"));
   std::ofstream{directory / "tag.lua"} << "\xEF\xBB\xBF-- Tags.\r\nx = = 1\r\n";
-  CHECK_THAT(refusal({.file = directory / "tag.lua"}), mentions("tag.lua:2: unexpected symbol"));
-  CHECK_THAT(refusal({}), mentions("either file or source"));
+  CHECK_THAT(refusal({.path = directory / "tag.lua"}), mentions("tag.lua:2: unexpected symbol"));
+  CHECK_THAT(refusal({}), mentions("either path or source"));
   CHECK_THAT(refusal({.source = "x = 1"}), mentions("defines no function"));
   CHECK_THAT(refusal({.source = "session:get()"}), mentions("function on_trigger(session)"));
   CHECK_THAT(refusal({.source = "while true do end", .max_instructions = 1000}), mentions("max_instructions"));

@@ -128,7 +128,7 @@ class Simulation {
     engine.step();
     for (int action = 0; action < 300 && real.powered(); ++action) {
       // A full disk cuts short the write that meets it.
-      if (pick(60) == 0) real.set_capacity({real.used().bytes + pick(600)});
+      if (pick(60) == 0) real.set_capacity(millrace::ByteSize{real.used().bytes + pick(600)});
       if (pick(10) == 0) real.set_capacity(1_GiB);
       for (std::uint64_t offers = pick(3); offers > 0; --offers) {
         const std::uint64_t number = tickets_.size();

@@ -366,7 +366,7 @@ TEST_CASE("a lack of disk space is named") {
 
 TEST_CASE("a lack of memory is named only if nothing else explains it") {
   Stage stage;
-  stage.options = {.durability = Durability::memory, .memory = 1_MiB, .clock = &stage.clock};
+  stage.options = {.durability = Durability::memory, .memory_limit = 1_MiB, .clock = &stage.clock};
   stage.content.assign(50'000, '.');
 
   SECTION("a step that gathers more than fits") {

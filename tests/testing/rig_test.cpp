@@ -66,9 +66,14 @@ TEST_CASE("a rig runs a class without options at each time that falls due") {
 }
 
 TEST_CASE("a rig shows what a processor threw") {
-  Rig rig{[](Session& session) {
+  const auto throws = [](Session& session) {
     if (session.get()) throw std::runtime_error("no good");
-  }};
+  };
+  Rig surprised{throws};
+  surprised.feed("data");
+  CHECK_THROWS_WITH(surprised.run(), mentions("no good"));
+
+  Rig rig{throws, {.expects_exceptions = true}};
   rig.feed("data");
   rig.run();
   CHECK(rig.queued() == 1);

@@ -115,9 +115,9 @@ class Inquiry {
   [[nodiscard]] mr::FlowFileId flow_file() const {
     const std::string& text = command_.flow_file;
     if (const std::optional<mr::FlowFileId> id = provenance_.flow_file(text)) return *id;
-    mr::FlowFileId id = 0;
+    std::uint64_t id = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), id);
-    if (error == std::errc{} && end == text.data() + text.size()) return id;
+    if (error == std::errc{} && end == text.data() + text.size()) return mr::FlowFileId{id};
     throw mr::Error(fmt::format("'{}' is neither a flow file's id nor the UUID of one from this directory", text));
   }
 

@@ -100,7 +100,7 @@ std::string to_json(const mr::detail::DamageReport& report) {
     json.array(report.losses, [&](const mr::detail::Loss& loss) {
       json.object([&] {
         json.member("connection", unless_empty(loss.connection));
-        json.member("flow_file", loss.flow_file != 0 ? std::optional{loss.flow_file} : std::nullopt);
+        json.member("flow_file", loss.flow_file != mr::FlowFileId{} ? std::optional{loss.flow_file} : std::nullopt);
         json.member("message", loss.text);
       });
     });

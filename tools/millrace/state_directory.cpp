@@ -82,7 +82,7 @@ std::unique_ptr<StateDirectory> StateDirectory::lock(mr::EngineOptions options) 
   }
   // The limits that the directory is run with are not known here, so nothing may be thrown away by these.
   options.provenance.max_age = mr::Duration::max();
-  options.provenance.max_size = {std::numeric_limits<std::uint64_t>::max()};
+  options.provenance.max_size = mr::ByteSize{std::numeric_limits<std::uint64_t>::max()};
   return std::make_unique<LockedDirectory>(std::move(options));
 }
 

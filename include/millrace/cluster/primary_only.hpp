@@ -13,7 +13,8 @@ namespace millrace {
 class PrimaryOnly final : public Processor {
  public:
   struct Options {
-    std::shared_ptr<Coordinator> coordinator = single_node();
+    /// From connect_to_zookeeper(), or single_node().
+    std::shared_ptr<Coordinator> coordinator{};
     /// Give one of the two. The function also gets the term, with which to write the cluster's state.
     std::function<void(Session&, Term)> on_trigger{};
     std::shared_ptr<Processor> processor{};

@@ -15,21 +15,6 @@ namespace kafka {
 class Transactions;
 }
 
-/// When a message's offset is committed to its group.
-enum class Guarantee {
-  /// Once it is durable in this engine. The queue absorbs an outage, and a restart does not take it in twice.
-  stored,
-  /// Once everything made from it has left the flow. A dead node's work passes to another.
-  delivered,
-  /// In one transaction with everything made from it. Every way out of the flow must be a PublishKafka.
-  exactly_once,
-};
-
-/// Where to start in a partition for which the group has no offset, or one that the partition no longer holds.
-enum class OffsetReset { earliest, latest, fail };
-
-enum class Rebalance { eager, cooperative };
-
 /// Reads Kafka topics as a member of a consumer group, and sends flow files to `success`.
 ///
 /// A thread of its own polls, so back pressure of any length pauses the partitions and never costs the membership.
@@ -37,6 +22,21 @@ enum class Rebalance { eager, cooperative };
 /// with each message's offset, timestamp, key, headers and null flag, and NiFi's `kafka.*` attributes.
 class ConsumeKafka final : public Processor {
  public:
+  /// When a message's offset is committed to its group.
+  enum class Guarantee {
+    /// Once it is durable in this engine. The queue absorbs an outage, and a restart does not take it in twice.
+    stored,
+    /// Once everything made from it has left the flow. A dead node's work passes to another.
+    delivered,
+    /// In one transaction with everything made from it. Every way out of the flow must be a PublishKafka.
+    exactly_once,
+  };
+
+  /// Where to start in a partition for which the group has no offset, or one that the partition no longer holds.
+  enum class OffsetReset { earliest, latest, fail };
+
+  enum class Rebalance { eager, cooperative };
+
   struct Options {
     /// HOST:PORT, separated by commas.
     std::string brokers{};
@@ -47,8 +47,8 @@ class ConsumeKafka final : public Processor {
     std::string demarcator{};
     Guarantee guarantee = Guarantee::stored;
     OffsetReset offset_reset = OffsetReset::earliest;
-    /// A partition's messages enter the flow together once there are this many, they reach 1 MiB, or the first has
-    /// waited for `max_uncommitted_time`.
+    /// A partition's messages enter the flow together once there are this many, they reach 1 MiB, or any message
+    /// has waited for `max_uncommitted_time`.
     std::size_t max_poll_records = 2'000;
     Duration max_uncommitted_time = std::chrono::milliseconds{100};
     /// Calls Context::finish once every owned partition is read to its end and committed. A missing topic then

@@ -23,7 +23,7 @@ class ExecuteScript final : public Processor {
  public:
   struct Options {
     /// The script is this file, or else `source`.
-    std::filesystem::path file{};
+    std::filesystem::path path{};
     std::string source{};
     /// The script's global table `properties`.
     std::map<std::string, std::string> properties{};

@@ -16,8 +16,8 @@ struct RepositoryUnderTest {
   std::function<std::shared_ptr<ProvenanceRepository>(const std::string& name)> open{};
   /// Whether a store outlives the object that was opened on it.
   bool durable = true;
-  /// If you can, makes the open repository lose what a power cut would. It is destroyed next, and opened again.
-  /// Without this, a crash is only a reopening with no stop before it, which cannot show a missing sync.
+  /// Makes the open repository lose what a power cut would. It is destroyed next, and opened again. Required of a
+  /// durable one. With a function that does nothing, the suite cannot show a missing sync.
   std::function<void()> crash{};
 };
 

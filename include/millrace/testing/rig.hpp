@@ -39,6 +39,8 @@ struct RigOptions {
   std::uint64_t back_pressure_count = 10'000;
   /// For the SimulatedDisk.
   std::uint64_t seed = 0;
+  /// Off, a run in which a trigger throws ends in an Error that quotes the log, unless the disk has lost its power.
+  bool expects_exceptions = false;
 };
 
 /// One processor in a real engine, with an inlet before it and an outlet on each relationship. The engine runs on
@@ -51,7 +53,7 @@ struct RigOptions {
 ///     CHECK(rig.contents(SplitText::splits) == std::vector<std::string>{"a", "b"});
 ///
 /// Making one throws ConfigError if the processor's options are wrong. In the engine, the processor is named
-/// "processor", its queue "input", and each outgoing queue after its relationship, as "to success".
+/// "processor", its queue "input", and each outgoing queue after its relationship, as "to success". Not thread-safe.
 class Rig {
  public:
   template <std::derived_from<Processor> P>

@@ -1,0 +1,8 @@
+#pragma once
+
+// For hosts that build against more than one release. Each release accepts what was written for the earlier ones.
+// NOLINTBEGIN(modernize-macro-to-enum): they must work in #if
+#define MILLRACE_VERSION_MAJOR 0
+#define MILLRACE_VERSION_MINOR 1
+#define MILLRACE_VERSION_PATCH 0
+// NOLINTEND(modernize-macro-to-enum)
