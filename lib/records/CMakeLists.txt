@@ -26,3 +26,6 @@ millrace_add_component(records BASE core LINKS fmt PCRE2 simdjson READS date Rap
   syslog_reader.cpp
   text_reader.cpp
   validate_json.cpp)
+
+# The reason is at the top of the file.
+set_source_files_properties(dates.cpp PROPERTIES COMPILE_OPTIONS -ftrivial-auto-var-init=zero)

@@ -1,5 +1,7 @@
 #include "records/csv_syntax.hpp"
 
+#include "records/spelling.hpp"
+
 #include <millrace/errors.hpp>
 
 #include <fmt/format.h>
@@ -146,6 +148,7 @@ void check_csv_character(std::string_view option, char character) {
 }
 
 void check_csv_columns(std::vector<std::string> columns) {
+  for (const std::string& column : columns) check_field_name("columns", column);
   std::ranges::sort(columns);
   if (const auto repeated = std::ranges::adjacent_find(columns); repeated != columns.end()) {
     throw ConfigError(fmt::format("CSV: the column '{}' is named twice; give each column its own name", *repeated));

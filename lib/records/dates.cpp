@@ -1,6 +1,6 @@
 #include "records/dates.hpp"
 
-// GCC loses track of which of the parser's variables are set when it optimizes.
+// The parser rounds seconds that it never read when a time is cut short, and then discards them. The build zeroes them.
 #pragma GCC diagnostic push
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"

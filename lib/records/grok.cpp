@@ -179,6 +179,7 @@ class Expander {
       result.regex += fmt::format("(?<{}>", target);
     } else {
       const auto [field, type] = split_at_colon(target);
+      check_field_name("pattern", field);
       const std::string name = fmt::format("_renamed_{}", result.renamed_groups.size());
       result.renamed_groups[name] = {std::string{field}, capture_type(type)};
       result.regex += fmt::format("(?<{}>", name);

@@ -119,6 +119,11 @@ std::string size_problem(std::uint64_t size, const ReadLimits& limits) {
   return fmt::format("expected at most {} bytes (max_record_size), found {}", limits.max_record_size.bytes, size);
 }
 
+void check_field_name(std::string_view option, std::string_view name) {
+  if (!is_utf8(name))
+    throw ConfigError(fmt::format("{}: expected UTF-8 for a field's name, found other bytes", option));
+}
+
 void check_limits(const ReadLimits& limits) {
   if (limits.max_record_size == 0_B || limits.max_record_size > 1_GiB) {
     throw ConfigError(fmt::format("max_record_size is {} bytes; choose 1 byte to 1 GiB", limits.max_record_size.bytes));

@@ -63,6 +63,9 @@ std::string size_problem(std::uint64_t size, const ReadLimits& limits);
 /// Throws ConfigError if a limit is out of range.
 void check_limits(const ReadLimits& limits);
 
+/// Throws ConfigError unless a name that an option gives to a field is UTF-8, as all text in a record is.
+void check_field_name(std::string_view option, std::string_view name);
+
 /// The start of UTF-8 text, quoted and escaped so that it stays on one line.
 std::string excerpt(std::string_view text);
 

@@ -90,6 +90,8 @@ class TextReader final : public RecordReader {
 
 ReaderFactory text_reader(TextReaderOptions options) {
   detail::check_limits(options.limits);
+  detail::check_field_name("continuation_field", options.continuation_field);
+  detail::check_field_name("raw_field", options.raw_field);
   if (!options.pattern) {
     if (options.multiline) throw ConfigError("text: multiline needs a pattern, to tell where each record starts");
     options.pattern = "(?s)(?<message>.*)";

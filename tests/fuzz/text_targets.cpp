@@ -131,7 +131,10 @@ std::vector<FuzzTarget> text_targets() {
        syslog,
        {"<34>1 2003-10-11T22:14:15.003Z host su - ID47 [id@1 a=\"b\\]\"] text\n<13>Oct  1 22:14:15 host app[7]: text\n",
         "11 <14>1 - a b"}},
-      {"grok", grok, {"%{IP:ip} (?<n:int>\\d+) %{WORD:w:boolean} %{NUMBER:x:float}\f192.0.2.1 7 true 1.5\n  at a\n"}},
+      {"grok",
+       grok,
+       {"%{IP:ip} (?<n:int>\\d+) %{WORD:w:boolean} %{NUMBER:x:float}\f192.0.2.1 7 true 1.5\n  at a\n"},
+       {"%{IP:i\xF0}\f192.0.2.1"}},
       {"avro-schema",
        avro_schema,
        {R"({"type":"record","name":"a.R","fields":[{"name":"n","type":["null","R",{"type":"array","items":"long"}]},)"

@@ -183,10 +183,11 @@ TEST_CASE_METHOD(TailFixture, "a record of too many lines is cut between two of 
 
 TEST_CASE_METHOD(TailFixture, "TailFile reads again what a failed trigger had read") {
   bool fail = true;
-  Rig rig = tailing({.starts_record = [&](std::string_view line) {
+  const auto starts_record = [&](std::string_view line) {
     if (line == "c" && std::exchange(fail, false)) throw std::runtime_error("once");
     return true;
-  }});
+  };
+  Rig rig = tailing({.starts_record = starts_record}, {.expects_exceptions = true});
   write(log, "a\nb\nc\n");
   for (int round = 0; round < 3; ++round) rig.advance(2s);
   CHECK(poll(rig) == Strings{"a", "b", "c"});

@@ -92,6 +92,7 @@ TEST_CASE("types that are not strict convert what loses nothing") {
 TEST_CASE("dates and times are read from text, and never guessed") {
   const std::string date = logical("int", "date");
   const std::string timestamp = logical("long", "timestamp-millis");
+  CHECK_THAT(convert_value(timestamp, R"("2024-01-01T00:0#:00Z")"), mentions("expected a timestamp-millis"));
   CHECK(convert_value(date, R"("1970-01-31")") == "30");
   CHECK(convert_value(date, R"("01/02/1970")", {.date_format = "%d/%m/%Y"}) == "31");
   CHECK(convert_value(date, R"("1 Feb 1970")", {.date_format = "%d %b %Y"}) == "31");

@@ -1,3 +1,4 @@
+#include <millrace/records/csv.hpp>
 #include <millrace/records/pattern.hpp>
 #include <millrace/records/syslog.hpp>
 #include <millrace/records/text.hpp>
@@ -66,6 +67,14 @@ TEST_CASE("a bad pattern says what is wrong with it") {
   CHECK_THROWS_WITH((Pattern{"%{A}", {.definitions = {{"A", "%{B}"}, {"B", "%{A}"}}}}), mentions("itself"));
   CHECK_THROWS_WITH(text_reader({.pattern = "%{WORD}"}), mentions("names no field"));
   CHECK_THROWS_WITH(text_reader({.multiline = true}), mentions("needs a pattern"));
+}
+
+TEST_CASE("an option cannot give a field a name that is not UTF-8") {
+  CHECK_THROWS_WITH(Pattern{"%{WORD:gr\xFCn}"}, mentions("pattern: expected UTF-8"));
+  CHECK_THROWS_WITH(Pattern{"(?<gr\xFCn>.)"}, mentions("pattern: expected UTF-8"));
+  CHECK_THROWS_WITH(text_reader({.continuation_field = "gr\xFCn"}), mentions("continuation_field: expected UTF-8"));
+  CHECK_THROWS_WITH(text_reader({.raw_field = "gr\xFCn"}), mentions("raw_field: expected UTF-8"));
+  CHECK_THROWS_WITH(csv_reader({.columns = {"gr\xFCn"}}), mentions("columns: expected UTF-8"));
 }
 
 TEST_CASE("a limit on a pattern's work is not mistaken for no match") {

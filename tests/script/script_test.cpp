@@ -114,7 +114,8 @@ TEST_CASE("an error in on_trigger names its line and loses nothing") {
       {"session:read_records(file)", "script:3: line 1: malformed JSON"},
   }));
   auto rig = Rig::of<ExecuteScript>(
-      {.source = by_trigger("local file = session:get(); session:write(file, 'changed')\n" + body)});
+      {.source = by_trigger("local file = session:get(); session:write(file, 'changed')\n" + body)},
+      {.expects_exceptions = true});
   rig.feed("original");
   for (int attempt = 0; attempt < 6; ++attempt) rig.advance(1min);
   CHECK_THAT(rig.log(), mentions(message));
