@@ -43,6 +43,9 @@ endif()
 
 if(MILLRACE_BENCHMARKS)
   millrace_add_folders(benchmarks)
+elseif(MILLRACE_TESTS)
+  # The tests of the log job compare its output with the bare loop's.
+  add_subdirectory(benchmarks/log_job)
 endif()
 
 if(MILLRACE_TESTS)
