@@ -11,6 +11,8 @@
 #include <CLI/CLI.hpp>
 #include <random>
 
+#include <algorithm>
+
 namespace {
 
 namespace mr = millrace;

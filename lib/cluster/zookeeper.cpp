@@ -4,6 +4,7 @@
 #include <millrace/cluster/zookeeper.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zookeeper/zookeeper.h>
 
 #include <algorithm>
@@ -195,7 +196,8 @@ class ZooKeeperCoordinator final : public Coordinator {
     if (key.size() > max_key_size) {
       throw UsageError(fmt::format("a key of the cluster state is {} bytes; the limit is 1 KiB", key.size()));
     }
-    return fmt::format("{}/state/key-{:02x}", options_.root, fmt::join(std::as_bytes(std::span{key}), ""));
+    const std::vector<unsigned char> bytes(key.begin(), key.end());
+    return fmt::format("{}/state/key-{:02x}", options_.root, fmt::join(bytes, ""));
   }
 
   void log(LogLevel level, std::string_view text) const {

@@ -2,6 +2,8 @@
 
 #include "engine/item_codec.hpp"
 
+#include <algorithm>
+
 namespace millrace::detail {
 namespace {
 

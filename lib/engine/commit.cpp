@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 // A transaction's way forward: sealing, encoding, and applying. All the work that grows with the batch and needs no

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 // One cause has many symptoms: a slow disk also fills queues and keeps processors busy. So the rules work on shares

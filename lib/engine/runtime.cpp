@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 // Opening: checking the options, and recovering the directory into the flow.
 
 namespace millrace::detail {

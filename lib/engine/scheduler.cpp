@@ -4,6 +4,8 @@
 #include "engine/runtime.hpp"
 #include "engine/task.hpp"
 
+#include <algorithm>
+
 namespace millrace::detail {
 namespace {
 

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 // Taking and making flow files, rolling back, and the pool. The way forward is in commit.cpp.
 
 namespace millrace::detail {

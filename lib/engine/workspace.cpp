@@ -2,6 +2,7 @@
 
 #include "engine/runtime.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace millrace::detail {

@@ -5,6 +5,7 @@
 #include <millrace/errors.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 // What a GroupMember does when the group gives it partitions or takes them away.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

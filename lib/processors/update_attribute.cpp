@@ -2,6 +2,8 @@
 
 #include "processors/support.hpp"
 
+#include <algorithm>
+
 namespace millrace {
 
 Traits UpdateAttribute::traits() const {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 // With a whole checkpoint, this is a recovery that goes on past bad frames. Without one, the log is replayed from its
 // oldest segment over whatever is left. Commits name flow files by absolute sequence numbers, so applying one twice is
 // harmless, and one that is missing shows as a hole in the numbers.

@@ -1,5 +1,6 @@
 #include "engine/random_flow.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 TEST_CASE("in random flows every flow file ends exactly once, in order where that is promised") {

@@ -1,5 +1,7 @@
 #include "engine/bench.hpp"
 
+#include <algorithm>
+
 TEST_CASE("back pressure counts flow files and bytes, taken ones too") {
   Bench bench;
   ConnectionOptions options;

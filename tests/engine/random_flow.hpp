@@ -2,6 +2,7 @@
 
 #include "engine/bench.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <random>

@@ -1,5 +1,7 @@
 #include "engine/bench.hpp"
 
+#include <algorithm>
+
 namespace {
 
 /// source and in -> work -> out, with a source that the test drives by hand.

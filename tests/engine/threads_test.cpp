@@ -2,6 +2,7 @@
 #include "support/eventually.hpp"
 #include "support/temporary_directory.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <future>

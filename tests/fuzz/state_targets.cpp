@@ -7,6 +7,8 @@
 #include <millrace/testing/manual_clock.hpp>
 #include <millrace/testing/simulated_disk.hpp>
 
+#include <algorithm>
+
 // The decoders of the state directory. A fuzzer cannot guess a checksum, so all but the first target take a list of
 // frames, each a kind and a string, and write the file themselves.
 

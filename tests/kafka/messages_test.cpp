@@ -6,6 +6,8 @@
 #include "kafka/node.hpp"
 #include "support/temporary_directory.hpp"
 
+#include <algorithm>
+
 namespace {
 
 Strings drained(mr::ConsumeKafka::Options source, mr::EngineOptions options = {}) {

@@ -3,6 +3,7 @@
 
 #include <millrace/errors.hpp>
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 

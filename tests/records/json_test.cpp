@@ -2,6 +2,7 @@
 
 #include "records/reading.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <random>

@@ -5,6 +5,8 @@
 
 #include "records/reading.hpp"
 
+#include <algorithm>
+
 using namespace millrace;
 using namespace std::chrono_literals;
 using namespace std::string_literals;

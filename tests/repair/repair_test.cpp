@@ -2,6 +2,7 @@
 
 #include "engine/bench.hpp"
 
+#include <algorithm>
 #include <map>
 #include <random>
 #include <set>

@@ -5,6 +5,7 @@
 #include "support/catch.hpp"
 #include "support/temporary_directory.hpp"
 
+#include <algorithm>
 #include <fstream>
 
 using namespace millrace;

@@ -6,9 +6,12 @@
 
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+
+#include <algorithm>
 
 namespace tool {
 namespace {
