@@ -27,7 +27,8 @@ kafka::Settings settings_for(const PublishKafka::Options& options) {
   kafka::Settings settings{options.brokers, options.security};
   settings.set("compression.codec", codecs.at(static_cast<std::size_t>(options.compression)));
   settings.set("partitioner", "murmur2_random");
-  settings.set("linger.ms", 20ms);
+  // librdkafka's thread spins while a batch has lingered long enough but must wait for the requests before it.
+  settings.set("linger.ms", 40ms);
   settings.set("message.timeout.ms", "0");
   settings.fix("enable.idempotence", "true", "a retry could repeat or reorder messages");
   settings.fix("request.required.acks", "-1", "unless 'acks' is 'all', a confirmed message could still be lost");

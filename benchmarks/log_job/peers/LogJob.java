@@ -83,7 +83,7 @@ public final class LogJob {
     settings.put("default.value.serde", Serdes.ByteArraySerde.class);
     settings.put("commit.interval.ms", 500);
     settings.put("producer.batch.size", 262144);
-    settings.put("producer.linger.ms", 20);
+    settings.put("producer.linger.ms", 40);
     for (int at = 4; at < arguments.length; at += 3) {
       long start = System.nanoTime();
       long cpuStart = cpuMilliseconds();
