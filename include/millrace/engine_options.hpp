@@ -52,7 +52,7 @@ struct EngineOptions {
   Duration bored_yield = std::chrono::milliseconds{10};
   /// The longest time between checkpoints while there are commits. A busy engine makes them sooner.
   Duration checkpoint_interval = std::chrono::seconds{20};
-  /// When the log and the swap files grow past `disk_limit` (zero is no limit), or the disk has less than
+  /// When the log and the swap files come close to `disk_limit` (zero is no limit), or the disk has less than
   /// `disk_reserve` free, the archive is given up first, and then sources and inlets are held back.
   ByteSize disk_limit{};
   ByteSize disk_reserve = 256_MiB;

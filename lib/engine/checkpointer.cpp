@@ -21,6 +21,8 @@ constexpr std::uint64_t segments_between_checkpoints = 4;
 constexpr std::uint64_t log_bytes_a_listed_flow_file = 128;
 /// A segment is copied forward when less than this share of it is in use, so the copying is bounded by that share.
 constexpr std::uint64_t sparse_divisor = 4;
+/// The share of the disk limit that is kept for what the flow still writes after its sources are held.
+constexpr std::uint64_t draining_divisor = 16;
 constexpr Duration retry_time = 1s;
 
 std::uint64_t sum(const std::map<SegmentNumber, std::uint64_t>& sizes) {
@@ -86,6 +88,16 @@ void Checkpointer::make_room() {
 void Checkpointer::request() {
   if (runtime_.storage && !requested_.exchange(true)) job_.request();
 }
+
+bool Checkpointer::holds_sources() {
+  if (short_of_space_) return true;
+  if (!runtime_.storage || growth() <= growth_limit_) return false;
+  // The log has outrun the checkpoints, which are what gives space back.
+  job_.request();
+  return true;
+}
+
+std::int64_t Checkpointer::growth() const noexcept { return as_signed(runtime_.storage->log.appended() + swap_bytes_); }
 
 std::uint64_t Checkpointer::disk_use() const {
   return runtime_.storage ? sum(runtime_.storage->log.segments()) + swap_bytes_ : 0;
@@ -285,7 +297,8 @@ std::int64_t Checkpointer::room() const {
   const std::int64_t free =
       as_signed(runtime_.volume.files->available(options.directory)) - as_signed(options.disk_reserve.bytes);
   if (options.disk_limit.bytes == 0) return free;
-  return std::min(free, as_signed(options.disk_limit.bytes) - as_signed(disk_use()));
+  const std::uint64_t usable = options.disk_limit.bytes - options.disk_limit.bytes / draining_divisor;
+  return std::min(free, as_signed(usable) - as_signed(disk_use()));
 }
 
 bool Checkpointer::expired(SegmentNumber segment) const {
@@ -297,9 +310,9 @@ std::vector<SegmentNumber> Checkpointer::beyond_archive() const {
   spare.insert(sparse_.begin(), sparse_.end());
   std::int64_t size = 0;
   for (const SegmentNumber segment : spare) size += as_signed(segment_sizes_.at(segment));
-  // What is logged until the next checkpoint must fit as well.
+  // What is logged until the next checkpoint must fit as well, and what is logged while that is written.
   const std::int64_t limit = std::min(as_signed(runtime_.options.archive.max_size.bytes),
-                                      size + room() - as_signed(bytes_between_checkpoints()));
+                                      size + room() - 2 * as_signed(bytes_between_checkpoints()));
   std::vector<SegmentNumber> beyond;
   for (const SegmentNumber segment : spare) {
     if (size <= limit && !expired(segment)) break;
@@ -320,14 +333,17 @@ void Checkpointer::trim_archive() {
 }
 
 void Checkpointer::check_space() {
-  const bool short_now = room() < 0;
+  const std::int64_t grown = growth();
+  const std::int64_t left = room();
+  growth_limit_ = grown + left;
+  const bool short_now = left < 0;
   if (short_of_space_.exchange(short_now) != short_now) {
     runtime_.log(short_now ? LogLevel::warning : LogLevel::info,
                  fmt::format(fmt::runtime(short_now ? "'{}' has reached its disk_limit or disk_reserve, so sources wait"
                                                     : "'{}' has room again"),
                              runtime_.options.directory.string()));
-    runtime_.scheduler.relieve();
   }
+  runtime_.scheduler.relieve();
   if (short_now) return job_.request_after(retry_time);
 
   // Come back when the oldest segment that could go is old enough to.

@@ -32,8 +32,8 @@ class Checkpointer {
   /// Writes one now if anything has changed, and reports failures itself.
   void run();
 
-  /// Sources and inlets wait.
-  [[nodiscard]] bool short_of_space() const noexcept { return short_of_space_; }
+  /// Whether sources and inlets must wait. If so, the scheduler is relieved once there is room.
+  [[nodiscard]] bool holds_sources();
   [[nodiscard]] std::uint64_t disk_use() const;
 
  private:
@@ -60,6 +60,8 @@ class Checkpointer {
 
   /// The bytes that can be added before a limit is reached; negative once it has been.
   [[nodiscard]] std::int64_t room() const;
+  /// Rises by each byte that is logged or swapped out.
+  [[nodiscard]] std::int64_t growth() const noexcept;
   /// The archived and sparse segments that the archive's limits do not keep, oldest first.
   [[nodiscard]] std::vector<SegmentNumber> beyond_archive() const;
   [[nodiscard]] bool expired(SegmentNumber segment) const;
@@ -73,6 +75,8 @@ class Checkpointer {
   std::atomic<std::uint64_t> listed_{0};
   std::atomic<std::uint64_t> swapped_since_checkpoint_{0};
   std::atomic<std::uint64_t> swap_bytes_{0};
+  /// The growth at which the room that was last seen is used up.
+  std::atomic<std::int64_t> growth_limit_{0};
   std::atomic<bool> requested_{false};
   std::atomic<bool> short_of_space_{false};
   std::atomic<bool> disk_was_full_{false};

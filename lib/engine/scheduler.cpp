@@ -96,7 +96,7 @@ std::optional<Activity> Scheduler::hindrance(const Node& node) {
       runtime_.journal.hurry_if_pending();
       return held(Hold::memory);
     }
-    if (runtime_.checkpointer.short_of_space() || runtime_.journal.disk_full()) return held(Hold::disk_space);
+    if (runtime_.checkpointer.holds_sources() || runtime_.journal.disk_full()) return held(Hold::disk_space);
   }
   if (runtime_.failed() || runtime_.journal.congested()) return held(Hold::log);
   if (runtime_.feed.behind()) return held(Hold::provenance);

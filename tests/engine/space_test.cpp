@@ -110,16 +110,32 @@ TEST_CASE("at a disk limit the archive goes first, then the inlet waits, and the
   CHECK(bench.disk.used() <= 512_KiB);
 
   Strings parked;
-  for (; parked.size() < 1000 && inlet.offer("!" + kilobyte(parked.size())); bench.run()) {
-    parked.push_back("!" + kilobyte(parked.size()));
+  for (int round = 0; round < 1000; ++round, bench.run()) {
+    if (inlet.offer("!" + kilobyte(parked.size()))) parked.push_back("!" + kilobyte(parked.size()));
   }
   CHECK(parked.size() > 350);
-  CHECK(bench.disk.used() < 600_KiB);
+  CHECK(bench.disk.used() < 520_KiB);
   CHECK(bench.logged("sources wait"));
 
   CHECK((bench.take() == parked));
   bench.advance(1s);
   CHECK(inlet.offer("room again"));
+}
+
+TEST_CASE("the disk limit holds while the log outruns the checkpoints") {
+  Bench bench;
+  small_and_without_provenance(bench);
+  bench.options.disk_limit = 512_KiB;
+  const Inlet inlet = bench.open(parking(0)).inlet("in");
+  for (int burst = 0; burst < 5; ++burst) {
+    const ByteSize before = bench.disk.used();
+    std::size_t accepted = 0;
+    while (accepted < 1000 && inlet.offer(kilobyte(accepted))) ++accepted;
+    CHECK(accepted > 100);
+    CHECK(before.bytes + accepted * 1000 <= bench.options.disk_limit.bytes);
+    bench.run();
+    bench.advance(1s);
+  }
 }
 
 TEST_CASE("a disk that is really full acknowledges nothing, loses nothing, and resumes by itself") {
