@@ -31,8 +31,8 @@ class Encoder {
       }
     }
     end(Part::state);
-    for (const auto& [key, place] : checkpoint.placements.places) {
-      numbers({key.first, key.second, place.size, place.frame, place.offset_in_frame});
+    for (const auto& [address, frame, offset_in_frame] : checkpoint.placements.all()) {
+      numbers({address.extent, address.offset, address.size, frame, offset_in_frame});
       end_if_full(Part::placements);
     }
     end(Part::placements);
@@ -127,11 +127,8 @@ void read_entry(Part part, ByteReader& in, Checkpoint& checkpoint) {
       state[key] = in.string();
       return;
     }
-    case Part::placements: {
-      const std::pair key{in.varint(), in.varint()};
-      checkpoint.placements.places[key] = {in.varint(), in.varint(), in.varint()};
-      return;
-    }
+    case Part::placements:
+      return checkpoint.placements.add(Place{{in.varint(), in.varint(), in.varint()}, in.varint(), in.varint()});
     case Part::segment_times: {
       const auto segment = static_cast<SegmentNumber>(in.varint());
       checkpoint.segment_times[segment] = Timestamp{Duration{static_cast<std::int64_t>(in.varint())}};

@@ -113,7 +113,8 @@ class Examination {
       return block->position;
     };
 
-    Placements::Map& places = salvage_.state.placements.places;
+    Placements& placements = salvage_.state.placements;
+    std::vector<Place> rescued;
     std::map<Position, Position> moved;
     for (const auto& [segment, size] : log.segments()) {
       const Path path = segment_files(directory_).path(segment);
@@ -124,15 +125,12 @@ class Examination {
         const Position from = position_at(number, offset);
         const Position to = moved[from] = append(LogFrame::copy, frame.body);
         // Unless what is live of it has been copied forward already.
-        const auto placed = places.lower_bound({from, 0});
-        if (kind == LogFrame::content && placed == places.lower_bound({from, frame.body.size()})) {
-          places[{from, 0}] = {frame.body.size(), to, 0};
-        }
+        const ContentAddress whole{from, 0, frame.body.size()};
+        if (kind == LogFrame::content && !placements.has_entry_within(whole)) rescued.push_back({whole, to, 0});
       });
     }
-    for (auto& [key, place] : places) {
-      if (const auto to = moved.find(place.frame); to != moved.end()) place.frame = to->second;
-    }
+    placements.move_frames(moved);
+    placements.add(std::move(rescued));
     for (const std::string& record : salvage_.recent_events) append(LogFrame::commit, record);
 
     Checkpoint& state = salvage_.state;

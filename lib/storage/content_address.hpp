@@ -14,6 +14,11 @@ struct ContentAddress {
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 
+  void skip(std::uint64_t bytes) noexcept {
+    offset += bytes;
+    size -= bytes;
+  }
+
   friend auto operator<=>(const ContentAddress&, const ContentAddress&) = default;
 };
 

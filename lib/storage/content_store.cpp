@@ -5,15 +5,8 @@
 namespace millrace::detail {
 namespace {
 
-/// A continuation's body begins with its extent and its offset there.
-constexpr std::size_t continuation_prefix = 2 * sizeof(std::uint64_t);
 constexpr std::size_t copy_frame_size = 256 * 1024;
 constexpr std::size_t cached_frame_limit = 64;
-
-void skip(ContentAddress& address, std::uint64_t size) {
-  address.offset += size;
-  address.size -= size;
-}
 
 }  // namespace
 
@@ -29,48 +22,10 @@ void add_address(std::vector<ContentAddress>& addresses, const ContentAddress& a
   addresses.push_back(address);
 }
 
-void Placements::add_continuation(Position frame, std::string_view body) {
-  ByteReader reader{body};
-  const auto extent = reader.fixed<Position>();
-  const auto offset = reader.fixed<std::uint64_t>();
-  places[{extent, offset}] = {reader.rest().size(), frame, continuation_prefix};
-}
-
-const Placements::Map::value_type* Placements::find(Position extent, std::uint64_t offset) const {
-  auto after = places.upper_bound({extent, offset});
-  if (after == places.begin()) return nullptr;
-  const auto& entry = *--after;
-  return entry.first.first == extent && offset - entry.first.second < entry.second.size ? &entry : nullptr;
-}
-
-void Placements::locate(ContentAddress address,
-                        const std::function<void(const ContentAddress&, Position)>& visit) const {
-  while (address.size > 0) {
-    ContentAddress run = address;
-    Position frame = address.extent;
-    if (const auto* entry = find(address.extent, address.offset)) {
-      run.size = std::min(run.size, entry->first.second + entry->second.size - run.offset);
-      frame = entry->second.frame;
-    } else if (const auto next = places.upper_bound({run.extent, run.offset});
-               next != places.end() && next->first.first == run.extent) {
-      run.size = std::min(run.size, next->first.second - run.offset);
-    }
-    visit(run, frame);
-    skip(address, run.size);
-  }
-}
-
-void Placements::add_usage(std::span<const ContentAddress> addresses, SegmentUsage& usage) const {
-  for (const ContentAddress& address : addresses) {
-    locate(address, [&](const ContentAddress& run, Position frame) { usage[segment_of(frame)] += run.size; });
-  }
-}
-
 ContentStore::ContentStore(Log& log, BlockPool& blocks, Placements placements, std::size_t cache_size)
     : log_(log), blocks_(blocks), cache_size_(cache_size), placements_(std::move(placements)) {
   const auto segments = log.segments();
-  std::erase_if(placements_.places,
-                [&](const auto& entry) { return !segments.contains(segment_of(entry.second.frame)); });
+  placements_.remove_segments([&](SegmentNumber segment) { return !segments.contains(segment); });
 }
 
 void ContentStore::append(std::span<const Shared<Block>> blocks, Pins& pins) {
@@ -146,15 +101,15 @@ std::string_view ContentStore::read_front(const ContentAddress& address, Piece& 
   if (const std::string_view held = piece.front_of(address); !held.empty()) return held;
 
   const std::shared_lock lock{placements_mutex_};
-  const auto* entry = placements_.find(address.extent, address.offset);
-  std::shared_ptr<const LoadedFrame> frame = load(entry != nullptr ? entry->second.frame : address.extent);
+  const Place* place = placements_.find(address.extent, address.offset);
+  std::shared_ptr<const LoadedFrame> frame = load(place != nullptr ? place->frame : address.extent);
   if (!frame) return {};
   piece = {.extent = address.extent, .offset = 0, .bytes = frame->body, .frame = frame};
-  if (entry != nullptr) {
+  if (place != nullptr) {
     ByteReader body{frame->body};
-    body.raw(entry->second.offset_in_frame);
-    piece.offset = entry->first.second;
-    piece.bytes = body.raw(entry->second.size);
+    body.raw(place->offset_in_frame);
+    piece.offset = place->address.offset;
+    piece.bytes = body.raw(place->address.size);
   }
   return piece.front_of(address);
 }
@@ -165,7 +120,7 @@ bool ContentStore::read(ContentAddress address, const std::function<void(std::st
     const std::string_view bytes = read_front(address, piece);
     if (bytes.empty()) return false;
     sink(bytes);
-    skip(address, bytes.size());
+    address.skip(bytes.size());
   }
   return true;
 }
@@ -190,7 +145,7 @@ void ContentStore::copy_forward(SegmentNumber segment, std::vector<ContentAddres
     }
   }
 
-  Placements::Map moved;
+  std::vector<Place> moved;
   Piece piece;
   for (auto first = runs.begin(); first != runs.end();) {
     auto last = first;
@@ -206,20 +161,20 @@ void ContentStore::copy_forward(SegmentNumber segment, std::vector<ContentAddres
     log_.append(LogFrame::copy, block);
     log_.write();
     for (std::uint64_t offset = 0; first != last; offset += (first++)->size) {
-      moved[{first->extent, first->offset}] = {first->size, block->position, offset};
+      moved.push_back({*first, block->position, offset});
     }
   }
 
   const std::unique_lock lock{placements_mutex_};
-  std::erase_if(placements_.places, [&](const auto& entry) { return segment_of(entry.second.frame) == segment; });
-  placements_.places.merge(moved);
+  placements_.remove_segments(std::bind_front(std::equal_to{}, segment));
+  placements_.add(std::move(moved));
 }
 
 void ContentStore::remove(SegmentNumber segment) {
   {
     // Once this lock has been had, no reader is left that found its content in the segment before it was moved.
     const std::unique_lock placing{placements_mutex_};
-    std::erase_if(placements_.places, [&](const auto& entry) { return segment_of(entry.second.frame) == segment; });
+    placements_.remove_segments(std::bind_front(std::equal_to{}, segment));
     log_.forget(segment);
     const std::scoped_lock caching{cache_mutex_};
     std::erase_if(cache_, [&](const auto& frame) {

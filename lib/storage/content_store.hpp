@@ -2,6 +2,7 @@
 
 #include "storage/content_address.hpp"
 #include "storage/log.hpp"
+#include "storage/placements.hpp"
 
 #include <functional>
 #include <list>
@@ -12,31 +13,6 @@
 #include <vector>
 
 namespace millrace::detail {
-
-/// How many bytes of each segment are in use.
-using SegmentUsage = std::map<SegmentNumber, std::uint64_t>;
-
-/// Where the bytes of extents lie when that is not the frame that the extent is named after.
-class Placements {
- public:
-  struct Place {
-    std::uint64_t size = 0;
-    Position frame = 0;
-    std::uint64_t offset_in_frame = 0;
-  };
-  /// By extent and offset.
-  using Map = std::map<std::pair<Position, std::uint64_t>, Place>;
-
-  /// Notes a continuation frame.
-  void add_continuation(Position frame, std::string_view body);
-  /// Calls `visit` for each run of `address` that lies in one frame, with the frame's position.
-  void locate(ContentAddress address, const std::function<void(const ContentAddress&, Position)>& visit) const;
-  void add_usage(std::span<const ContentAddress> addresses, SegmentUsage& usage) const;
-  /// The entry that covers a byte, or null.
-  [[nodiscard]] const Map::value_type* find(Position extent, std::uint64_t offset) const;
-
-  Map places;
-};
 
 /// Bytes of one extent that lie together in memory.
 struct Piece {
