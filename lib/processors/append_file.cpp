@@ -70,7 +70,8 @@ void render(Session& session, const Append& append, std::string_view demarcator,
       // Records that already have the demarcator between them go as one.
       const std::uint64_t begin = record->begin;
       std::uint64_t end = begin + record->size;
-      while (++record != records.end() && record->begin == end + demarcator.size() && content.shows(end, demarcator)) {
+      for (++record; record != records.end(); ++record) {
+        if (record->begin != end + demarcator.size() || !content.shows(end, demarcator)) break;
         end = record->begin + record->size;
       }
       content.copy(begin, end - begin, put);
