@@ -31,10 +31,10 @@ class Encoder {
       }
     }
     end(Part::state);
-    for (const auto& [address, frame, offset_in_frame] : checkpoint.placements.all()) {
-      numbers({address.extent, address.offset, address.size, frame, offset_in_frame});
+    checkpoint.placements.for_each([&](const Place& place) {
+      numbers({place.address.extent, place.address.offset, place.address.size, place.frame, place.offset_in_frame});
       end_if_full(Part::placements);
-    }
+    });
     end(Part::placements);
     for (const auto& [segment, time] : checkpoint.segment_times) {
       numbers({segment, static_cast<std::uint64_t>(time.time_since_epoch().count())});
@@ -127,8 +127,11 @@ void read_entry(Part part, ByteReader& in, Checkpoint& checkpoint) {
       state[key] = in.string();
       return;
     }
-    case Part::placements:
-      return checkpoint.placements.add(Place{{in.varint(), in.varint(), in.varint()}, in.varint(), in.varint()});
+    case Part::placements: {
+      std::vector<Place> places;
+      while (!in.done()) places.push_back({{in.varint(), in.varint(), in.varint()}, in.varint(), in.varint()});
+      return checkpoint.placements.add(std::move(places));
+    }
     case Part::segment_times: {
       const auto segment = static_cast<SegmentNumber>(in.varint());
       checkpoint.segment_times[segment] = Timestamp{Duration{static_cast<std::int64_t>(in.varint())}};

@@ -126,7 +126,7 @@ class Examination {
         const Position to = moved[from] = append(LogFrame::copy, frame.body);
         // Unless what is live of it has been copied forward already.
         const ContentAddress whole{from, 0, frame.body.size()};
-        if (kind == LogFrame::content && !placements.has_entry_within(whole)) rescued.push_back({whole, to, 0});
+        if (kind == LogFrame::content && !placements.covers_any_of(whole)) rescued.push_back({whole, to, 0});
       });
     }
     placements.move_frames(moved);

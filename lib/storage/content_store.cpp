@@ -101,11 +101,11 @@ std::string_view ContentStore::read_front(const ContentAddress& address, Piece& 
   if (const std::string_view held = piece.front_of(address); !held.empty()) return held;
 
   const std::shared_lock lock{placements_mutex_};
-  const Place* place = placements_.find(address.extent, address.offset);
-  std::shared_ptr<const LoadedFrame> frame = load(place != nullptr ? place->frame : address.extent);
+  const std::optional<Place> place = placements_.find(address.extent, address.offset);
+  std::shared_ptr<const LoadedFrame> frame = load(place ? place->frame : address.extent);
   if (!frame) return {};
   piece = {.extent = address.extent, .offset = 0, .bytes = frame->body, .frame = frame};
-  if (place != nullptr) {
+  if (place) {
     ByteReader body{frame->body};
     body.raw(place->offset_in_frame);
     piece.offset = place->address.offset;
