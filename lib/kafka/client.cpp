@@ -208,7 +208,15 @@ Client::~Client() {
 }
 
 bool Client::needs_replacing() const {
-  return rd_kafka_fatal_error(handle_, nullptr, 0) == RD_KAFKA_RESP_ERR_INVALID_TXN_STATE;
+  switch (rd_kafka_fatal_error(handle_, nullptr, 0)) {
+    case RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID:
+    case RD_KAFKA_RESP_ERR__INCONSISTENT:
+    case RD_KAFKA_RESP_ERR_INVALID_TXN_STATE:
+      return true;
+    default:
+      return false;
+  }
 }
 
 void Client::report(rd_kafka_resp_err_t error, std::string_view text) const {

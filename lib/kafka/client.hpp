@@ -81,9 +81,12 @@ class Client {
   [[nodiscard]] rd_kafka_t* get() const { return handle_; }
   [[nodiscard]] const Reporter& reporter() const { return reporter_; }
 
-  /// A transactional producer and its coordinator disagree about the transaction, as when one is aborted that the
-  /// coordinator never heard of. librdkafka gives up on that, but nobody has been fenced, and a new producer may go on.
+  /// A producer and its brokers disagree about what it has sent: on its sequence numbers, as after a broker's crash
+  /// with librdkafka before 2.3, or on a transaction that is aborted and that the coordinator never heard of.
+  /// librdkafka gives up on that, but nobody has been fenced, and a new producer may go on.
   [[nodiscard]] bool needs_replacing() const;
+  /// Makes a producer give up every message that it holds. Each gets a delivery report.
+  void purge() const { rd_kafka_purge(handle_, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT); }
   /// Passes on an error that concerns the whole client.
   void report(rd_kafka_resp_err_t error, std::string_view text) const;
 

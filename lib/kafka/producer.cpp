@@ -42,31 +42,35 @@ char* bytes_of(std::string_view text) { return const_cast<char*>(text.data()); }
 
 }  // namespace
 
-Producer::Producer(const Settings& settings, Reporter reporter)
-    : client_(RD_KAFKA_PRODUCER, settings, std::move(reporter)), events_(rd_kafka_queue_get_main(client_.get())) {
+Producer::Producer(Settings settings, Reporter reporter)
+    : settings_(std::move(settings)),
+      is_transactional_(!settings_.get("transactional.id").empty()),
+      client_(std::make_unique<Client>(RD_KAFKA_PRODUCER, settings_, std::move(reporter))),
+      events_(rd_kafka_queue_get_main(client().get())) {
   thread_ = std::thread{[this] {
     try {
       run();
     } catch (const std::exception& error) {
-      client_.reporter().fail(error.what());
+      client_->reporter().fail(error.what());
     }
   }};
 }
 
 Producer::~Producer() {
-  stopping_ = true;
-  rd_kafka_queue_yield(events_.get());
+  {
+    const std::lock_guard lock{inbox_mutex_};
+    stopping_ = true;
+    rd_kafka_queue_yield(events_.get());
+  }
   thread_.join();
-  rd_kafka_purge(client_.get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+  client_->purge();
   while (OwnedEvent{rd_kafka_queue_poll(events_.get(), 0)} != nullptr) {
   }
 }
 
 void Producer::send(std::unique_ptr<Shipment> shipment) {
-  {
-    const std::lock_guard lock{inbox_mutex_};
-    inbox_.push_back(std::move(shipment));
-  }
+  const std::lock_guard lock{inbox_mutex_};
+  inbox_.push_back(std::move(shipment));
   rd_kafka_queue_yield(events_.get());
 }
 
@@ -84,6 +88,13 @@ void Producer::spoil(Spoilage spoilage) {
 
 void Producer::run() {
   while (!stopping_) {
+    if (!is_transactional_ && client_->needs_replacing()) {
+      if (in_flight_ == 0) {
+        replace_client();
+        continue;  // A wake-up may have gone to the old client.
+      }
+      client_->purge();
+    }
     adopt_shipments();
     pump();
     complete_shipments();
@@ -93,6 +104,15 @@ void Producer::run() {
     if (can_go_on) timeout = 1;
     for (; const OwnedEvent event{rd_kafka_queue_poll(events_.get(), timeout)}; timeout = 0) serve(event.get());
   }
+}
+
+void Producer::replace_client() {
+  client_->reporter().warn("a new producer takes over; what was not confirmed is sent again, and may arrive twice");
+  auto other = std::make_unique<Client>(RD_KAFKA_PRODUCER, settings_, client_->reporter());
+  client_.swap(other);
+  topics_.clear();
+  const std::lock_guard lock{inbox_mutex_};
+  events_.reset(rd_kafka_queue_get_main(client().get()));
 }
 
 void Producer::adopt_shipments() {
@@ -179,7 +199,7 @@ rd_kafka_resp_err_t Producer::produce_one(rd_kafka_topic_t* topic, Outgoing& mes
       {.vtype = RD_KAFKA_VTYPE_TIMESTAMP, .u = {.i64 = message.timestamp}},
       {.vtype = RD_KAFKA_VTYPE_OPAQUE, .u = {.ptr = &message}},
   }};
-  const OwnedError error{rd_kafka_produceva(client_.get(), parts.data(), parts.size())};
+  const OwnedError error{rd_kafka_produceva(client().get(), parts.data(), parts.size())};
   if (error) return rd_kafka_error_code(error.get());
   std::ignore = headers.release();
   return RD_KAFKA_RESP_ERR_NO_ERROR;
@@ -201,7 +221,7 @@ bool Producer::accept(Outgoing& message, rd_kafka_resp_err_t error) {
 
 void Producer::serve(rd_kafka_event_t* event) {
   if (rd_kafka_event_type(event) == RD_KAFKA_EVENT_ERROR) {
-    client_.report(rd_kafka_event_error(event), rd_kafka_event_error_string(event));
+    client_->report(rd_kafka_event_error(event), rd_kafka_event_error_string(event));
     return;
   }
   const std::size_t batch_size = rd_kafka_event_message_count(event);
@@ -231,7 +251,7 @@ void Producer::handle_failure(Outgoing& message, rd_kafka_resp_err_t error, std:
     probe_size_ = std::min(probe_size_.value_or(SIZE_MAX), batch_size / 2);
     failed_.push_back(&message);
   } else {
-    if (std::exchange(last_error_, error) != error) client_.reporter().warn(describe() + "; trying again");
+    if (std::exchange(last_error_, error) != error) client_->reporter().warn(describe() + "; trying again");
     retry_at_ = WallClock::now() + retry_pause;
     failed_.push_back(&message);
   }
@@ -243,7 +263,7 @@ void Producer::complete_shipments() {
     try {
       shipments_.front()->complete();
     } catch (const StorageError& error) {
-      client_.reporter().warn(fmt::format("messages were sent, and will be sent again: {}", error.what()));
+      client_->reporter().warn(fmt::format("messages were sent, and will be sent again: {}", error.what()));
     }
   }
 }
@@ -253,7 +273,7 @@ rd_kafka_topic_t* Producer::topic_named(std::string_view name) {
   // Names may come from the data. Messages in flight keep their own hold on a topic.
   if (topics_.size() >= most_open_topics) topics_.clear();
   auto& [own_name, topic] = *topics_.try_emplace(std::string{name}).first;
-  topic.reset(rd_kafka_topic_new(client_.get(), own_name.c_str(), nullptr));
+  topic.reset(rd_kafka_topic_new(client().get(), own_name.c_str(), nullptr));
   if (!topic) throw Error(fmt::format("topic '{}': {}", name, rd_kafka_err2str(rd_kafka_last_error())));
   return topic.get();
 }

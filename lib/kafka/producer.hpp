@@ -64,11 +64,12 @@ class Producer {
     bool is_lasting = false;
   };
 
-  Producer(const Settings& settings, Reporter reporter);
+  Producer(Settings settings, Reporter reporter);
   /// Gives up at once on whatever is not confirmed.
   ~Producer();
 
-  [[nodiscard]] const Client& client() const { return client_; }
+  /// Other threads may use only a transactional producer's. Any other is replaced when it needs to be.
+  [[nodiscard]] const Client& client() const { return *client_; }
 
   void send(std::unique_ptr<Shipment> shipment);
 
@@ -80,6 +81,7 @@ class Producer {
 
  private:
   void run();
+  void replace_client();
   void adopt_shipments();
   void pump();
   std::size_t produce(std::size_t count);
@@ -90,9 +92,12 @@ class Producer {
   void complete_shipments();
   rd_kafka_topic_t* topic_named(std::string_view name);
 
+  const Settings settings_;
+  const bool is_transactional_;
   // librdkafka borrows the shipments' bytes, so they are declared before it and outlive it.
   std::deque<std::unique_ptr<Shipment>> shipments_;
-  Client client_;
+  std::unique_ptr<Client> client_;
+  /// Other threads wake it while they hold inbox_mutex_.
   OwnedQueue events_;
   std::map<std::string, OwnedTopic, std::less<>> topics_;
 

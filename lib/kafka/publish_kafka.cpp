@@ -181,7 +181,7 @@ void PublishKafka::on_stop(Context& context) {
   const std::shared_ptr<kafka::Producer> producer = transactions_ ? transactions_->producer() : running_->producer;
   if (producer && !running_->window->wait_until_empty(deadline) && transactions_) {
     producer->spoil({.reason = fmt::format("'{}' stopped before its messages were confirmed", context.name())});
-    rd_kafka_purge(producer->client().get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
+    producer->client().purge();
     running_->window->wait_until_empty(kafka::stop_deadline(context) + 1s);
   }
   running_.reset();

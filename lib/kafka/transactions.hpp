@@ -24,7 +24,7 @@ class Transactions {
     const std::lock_guard lock{mutex_};
     Settings settings = settings_.value();
     settings.set("transactional.id", transactional_id);
-    auto producer = std::make_shared<Producer>(settings, std::move(reporter));
+    auto producer = std::make_shared<Producer>(std::move(settings), std::move(reporter));
     producer_ = producer;
     return producer;
   }

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::int16_t produce_request = 0;
 constexpr std::int16_t offset_commit_request = 8;
+constexpr std::int16_t producer_id_request = 22;
 constexpr std::int16_t end_transaction_request = 26;
 
 /// No test connects to it.
@@ -238,9 +239,34 @@ TEST_CASE_METHOD(Mock, "a missing permission is waited out, since an operator ca
   CHECK(output() == Strings{"a"});
 }
 
-TEST_CASE_METHOD(Mock, "a fatal client error stops the processor visibly, and its flow files stay queued") {
+TEST_CASE_METHOD(Mock, "a producer that disagrees with the broker on its sequence numbers is replaced unaided") {
+  sink.properties = {{"batch.num.messages", "10"}, {"max.in.flight", "1"}};
   Node node{publishing(sink)};
+  const Strings values = values_of(numbered(0, 200));
   cluster.fail_requests(produce_request, {RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER});
+  offer(node, values);
+
+  REQUIRE(has_sent(node, 200));
+  CHECK(node.has_logged("a new producer takes over"));
+  CHECK(difference(output(), values).empty());
+}
+
+TEST_CASE_METHOD(Mock, "a transactional producer that disagrees on its sequence numbers is replaced too") {
+  cluster.write("in", numbered(0, 10));
+  cluster.fail_requests(produce_request, {RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER});
+  auto source = source_at(cluster.brokers(), mr::ConsumeKafka::Guarantee::exactly_once);
+  source.transaction_interval = 50ms;
+  const Node node{relaying(source, sink)};
+
+  REQUIRE(eventually([&] { return node.counter("in", "transactions.committed") > 0; }));
+  CHECK(node.has_logged("Fatal error"));
+  CHECK(node.counter("in", "transactions.aborted") == 1);
+  CHECK(output() == values_of(numbered(0, 10)));
+}
+
+TEST_CASE_METHOD(Mock, "a fatal client error stops the processor visibly, and its flow files stay queued") {
+  cluster.fail_requests(producer_id_request, {RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED});
+  Node node{publishing(sink)};
   offer(node, {"a"});
 
   REQUIRE(eventually([&] { return node.engine.status().processor("publish").activity == mr::Activity::failed; }));
