@@ -100,6 +100,7 @@ bool EpochCommitter::step(Deadline deadline) {
       break;
     case Phase::aborting:
       if (handle(rd_kafka_abort_transaction(producer, timeout), Phase::idle)) {
+        if (producer_->has_doubtful_messages()) replace_producer();
         rest_until_ = WallClock::now() + rest_after_error;
       }
       break;
@@ -176,9 +177,7 @@ bool EpochCommitter::handle(rd_kafka_error_t* result, Phase next) {
   const std::string reason = rd_kafka_error_string(result);
   if (producer_->client().needs_replacing() && !may_have_committed_) {
     if (phase_ != Phase::aborting) abandon(reason);
-    // Its initialization aborts whatever the old one has left open.
-    producer_ = transactions_.start(transactional_id_, consumer_.reporter());
-    phase_ = Phase::starting;
+    replace_producer();
     rest_until_ = WallClock::now() + rest_after_error;
   } else if (rd_kafka_error_txn_requires_abort(result) != 0) {
     abandon(reason);
@@ -201,6 +200,12 @@ void EpochCommitter::abandon(const std::string& reason) {
   consumer_.reporter().warn(fmt::format("a transaction is aborted, and its input will be read again: {}", reason));
   context_.count("transactions.aborted");
   phase_ = Phase::aborting;
+}
+
+// The new one's initialization aborts whatever the old one has left open, and starts the sequence numbers afresh.
+void EpochCommitter::replace_producer() {
+  producer_ = transactions_.start(transactional_id_, consumer_.reporter());
+  phase_ = Phase::starting;
 }
 
 bool EpochCommitter::is_in_flow() const {

@@ -42,6 +42,7 @@ class EpochCommitter final : public Committer {
   /// Moves on to `next` if the call succeeded, and otherwise does what its error asks for.
   bool handle(rd_kafka_error_t* result, Phase next);
   void abandon(const std::string& reason);
+  void replace_producer();
   [[nodiscard]] bool is_in_flow() const;
 
   const Client& consumer_;

@@ -231,6 +231,7 @@ void Producer::serve(rd_kafka_event_t* event) {
     if (report->err == RD_KAFKA_RESP_ERR_NO_ERROR) {
       --message.shipment->undecided_;
     } else {
+      if (rd_kafka_message_status(report) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED) has_doubtful_messages_ = true;
       handle_failure(message, report->err, batch_size);
     }
   }

@@ -78,6 +78,9 @@ class Producer {
   void admit(std::uint64_t epoch, std::function<void(Spoilage)> on_spoiled);
   /// Ends the admitted epoch. Once this returns, none of its messages reaches librdkafka.
   void spoil(Spoilage spoilage);
+  /// A message has failed that a broker may have stored. After an abort, librdkafka gives its sequence number to
+  /// another message, which that broker would confirm as a repeat and drop. So this producer must not be used again.
+  [[nodiscard]] bool has_doubtful_messages() const { return has_doubtful_messages_; }
 
  private:
   void run();
@@ -119,6 +122,7 @@ class Producer {
   std::optional<std::size_t> probe_size_;
   rd_kafka_resp_err_t last_error_ = RD_KAFKA_RESP_ERR_NO_ERROR;
 
+  std::atomic<bool> has_doubtful_messages_ = false;
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -244,6 +244,10 @@ void MockCluster::fail_requests(std::int16_t api_key, const std::vector<rd_kafka
   rd_kafka_mock_push_request_errors_array(mock_.get(), api_key, errors.size(), errors.data());
 }
 
+void MockCluster::withhold_answer(std::int16_t api_key) const {
+  rd_kafka_mock_broker_push_request_error_rtts(mock_.get(), 1, api_key, 1, RD_KAFKA_RESP_ERR_NO_ERROR, 600'000);
+}
+
 void MockCluster::set_topic_error(const std::string& topic, rd_kafka_resp_err_t error) const {
   rd_kafka_mock_topic_set_error(mock_.get(), topic.c_str(), error);
 }

@@ -65,6 +65,8 @@ class MockCluster : public Cluster {
   void set_up() const;
   /// The next requests of this kind get these errors, in order.
   void fail_requests(std::int16_t api_key, const std::vector<rd_kafka_resp_err_t>& errors) const;
+  /// The next request of this kind takes effect, and its answer is held back for longer than any test runs.
+  void withhold_answer(std::int16_t api_key) const;
   void set_topic_error(const std::string& topic, rd_kafka_resp_err_t error) const;
 
  private:

@@ -357,3 +357,20 @@ TEST_CASE_METHOD(Mock, "an abort that the coordinator does not know of gets a ne
   cluster.write("in", numbered(10, 1));
   CHECK_THROWS_WITH(node.engine.wait_until_finished(60s), mentions("transactions cannot go on"));
 }
+
+TEST_CASE_METHOD(Mock, "what is sent again after an abort does not pass for the batch whose answer was lost") {
+  cluster.write("in", numbered(0, 1));
+  cluster.withhold_answer(produce_request);
+  auto source = source_at(cluster.brokers(), mr::ConsumeKafka::Guarantee::exactly_once);
+  source.transaction_interval = 50ms;
+  sink.properties = {{"transaction.timeout.ms", "4000"}};
+  const Node node{relaying(source, sink)};
+  REQUIRE(eventually([&] { return cluster.end("out") > 0; }));
+  cluster.set_down();
+  REQUIRE(eventually([&] { return node.counter("in", "transactions.aborted") > 0; }));
+  REQUIRE(eventually([&] { return node.engine.status().connection("pass->publish").taken == 0; }));
+  cluster.set_up();
+
+  REQUIRE(eventually([&] { return node.counter("in", "transactions.committed") > 0; }));
+  CHECK(cluster.end("out") > 1);  // The first message is the aborted one.
+}

@@ -161,12 +161,12 @@ class Topic:
         return self
 
     @contextlib.contextmanager
-    def feeding(self, count: int, rate: int) -> Iterator[Callable[[], bool]]:
+    def feeding(self, count: int, rate: int, *flags: str) -> Iterator[Callable[[], bool]]:
         """Writes sample records at a steady rate. Yields a test of whether all are written."""
         command = [str(program("generate-logs")), str(count), f"--rate={rate}"]
         with (
             subprocess.Popen(command, stdout=subprocess.PIPE) as generator,
-            subprocess.Popen(self._producer(), stdin=generator.stdout) as producer,
+            subprocess.Popen([*self._producer(), *flags], stdin=generator.stdout) as producer,
         ):
             try:
                 yield lambda: producer.poll() is not None

@@ -126,7 +126,9 @@ class ThreeNodesTest(KafkaCase):
                 self.start(f"{guarantee}-{name}")
             if before_feeding:
                 before_feeding()
-            self.is_fed = self.stack.enter_context(self.job.source.feeding(self.count, 5000))
+            # With several requests in flight, librdkafka before 2.3 may not survive a broker's crash.
+            feeding = self.job.source.feeding(self.count, 5000, "-X", "max.in.flight=1")
+            self.is_fed = self.stack.enter_context(feeding)
             wait_until(self.job.committed, "the nodes are at work")
             yield list(self.nodes)
             wait_until(self.is_fed, "all records are written", limit=seconds + 180)
