@@ -140,7 +140,7 @@ void run_on_kafka(const std::string& brokers, const std::string& topic, const st
                                    {"delivery.report.only.error", "true"},
                                    {"queue.buffering.max.messages", "50000"},
                                    {"socket.nagle.disable", "true"},
-                                   {"linger.ms", "40"}},
+                                   {"linger.ms", "20"}},
                                   &failure);
   const Client consumer = connect(RD_KAFKA_CONSUMER, {{"bootstrap.servers", brokers},
                                                       {"group.id", parsed_topic},
