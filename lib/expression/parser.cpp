@@ -360,6 +360,7 @@ Program parse(std::string_view text) {
   }
   Program program;
   program.parts = Parser{text, program}.take_parts();
+  if (program.parts.size() == 1) program.quick_test = QuickTest::of(program.parts.front());
   return program;
 }
 

@@ -3,6 +3,7 @@
 // A template as the parser leaves it. Nothing in it changes afterwards.
 
 #include "expression/functions.hpp"
+#include "expression/quick_test.hpp"
 #include "expression/regex.hpp"
 #include "expression/value.hpp"
 
@@ -63,6 +64,8 @@ struct Program {
   /// The attributes that it names, and whether it also finds names while it runs.
   std::set<std::string, std::less<>> names;
   bool finds_names = false;
+  /// If the program is one condition of that kind.
+  std::optional<QuickTest> quick_test;
 };
 
 /// Throws ConfigError.

@@ -54,6 +54,10 @@ std::string Template::expand(const Scope& scope, std::string (*escape)(std::stri
 
 bool Template::holds(const Scope& scope) const {
   if (!program_ || program_->parts.size() != 1) return expand(scope) == "true";
+  if (program_->quick_test) {
+    using enum expression::QuickTest::Answer;
+    if (const auto answer = program_->quick_test->decide(scope); answer != undecided) return answer == yes;
+  }
   return expression::Evaluator{scope}.text_of_part(program_->parts.front()) == "true";
 }
 

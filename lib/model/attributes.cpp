@@ -22,10 +22,24 @@ struct Entry {
   std::optional<std::string_view> value;
 };
 
-Entry read_entry(ByteReader& reader) {
+[[gnu::always_inline]] inline Entry read_entry(ByteReader& reader) {
   Entry entry{reader.string(), std::nullopt};
   if (const std::uint64_t length = reader.varint(); length > 0) entry.value = reader.raw(length - 1);
   return entry;
+}
+
+/// Passes the entries that plainly have another name, for as long as their lengths take one byte each.
+std::string_view skip_others(std::string_view entries, std::string_view name) {
+  const auto byte_at = [&](std::size_t place) -> std::size_t { return static_cast<std::uint8_t>(entries[place]); };
+  std::size_t place = 0;
+  while (place < entries.size()) {
+    const std::size_t name_size = byte_at(place);
+    const std::size_t name_end = place + name_size + 1;
+    if (name_size >= 0x80 || name_end >= entries.size() || byte_at(name_end) >= 0x80) break;
+    if (name_size == name.size() && (name.empty() || entries[name_end - 1] == name.back())) break;
+    place = name_end + std::max<std::size_t>(byte_at(name_end), 1);
+  }
+  return entries.substr(std::min(place, entries.size()));
 }
 
 std::size_t varint_size(std::size_t value) { return (std::bit_width(value | 1U) + 6U) / 7U; }
@@ -105,7 +119,7 @@ Attributes::Attributes(const std::map<std::string, std::string>& attributes) {
 
 std::optional<std::string_view> Attributes::find(std::string_view name) const {
   for (const AttributeLayer* layer = top_.get(); layer != nullptr; layer = layer->base.get()) {
-    for (ByteReader reader{layer->bytes()}; !reader.done();) {
+    for (ByteReader reader{skip_others(layer->bytes(), name)}; !reader.done();) {
       if (const Entry entry = read_entry(reader); entry.name == name) return entry.value;
     }
   }

@@ -1,5 +1,7 @@
 #include "processors/helpers.hpp"
 
+#include <random>
+
 namespace {
 
 struct Example {
@@ -73,6 +75,39 @@ TEST_CASE("a condition is one test") {
   CHECK(Template{"${${name}}"}.uses("host"));
   for (const char* text : {"", "true", "${a}", "${a:isNull()}!"})
     CHECK_THROWS_AS(Template::condition(text), ConfigError);
+}
+
+TEST_CASE("whether a condition holds is what its expansion says") {
+  std::mt19937 random{19};
+  const auto pick = [&](const Strings& choices) { return choices[random() % choices.size()]; };
+  const Strings values{"", "5", "-5", "+5", " 5", "05", "5.0", "6", "4", "0x5", "five", "5five", "9223372036854775808"};
+  const std::function<std::string(int)> condition = [&](int depth) {
+    std::string text = "${" + pick({"a", "b", "c", "filename"}) + ':';
+    text += random() % 5 == 0 ? pick({"isNull()", "notNull()", "isEmpty()"})
+                              : pick({"equals", "startsWith", "endsWith", "contains", "gt", "ge", "lt", "le"}) +
+                                    pick({"(5)", "(-5)", "('5')", "('')", "('five')", "(5.0)", "(null)", "(${b})"});
+    while (depth > 0 && random() % 2 == 0) {
+      text += random() % 3 == 0 ? ":not()" : pick({":and(", ":or("}) + condition(depth - 1) + ')';
+    }
+    return text + '}';
+  };
+  const auto outcome = [](const std::function<bool()>& decide) -> std::string {
+    try {
+      return decide() ? "true" : "false";
+    } catch (const ExpansionError& error) {
+      return error.what();
+    }
+  };
+  for (int round = 0; round < 5000; ++round) {
+    const std::string text = condition(2);
+    const std::string a = pick(values);
+    const std::string b = pick(values);
+    CAPTURE(text, a, b);
+    const AttributeScope scope{{{"a", a}, {"b", b}, {"uuid", "5"}}};
+    const Template compiled{text};
+    REQUIRE(outcome([&] { return compiled.holds(scope); }) ==
+            outcome([&] { return compiled.expand(scope) == "true"; }));
+  }
 }
 
 TEST_CASE("functions on text count characters as Java does") {
