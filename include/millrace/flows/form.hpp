@@ -1,6 +1,6 @@
 #pragma once
 
-#include <millrace/flows/option_slot.hpp>
+#include <millrace/flows/detail/option_slot.hpp>
 
 #include <deque>
 
@@ -90,10 +90,9 @@ class Form {
   /// Calls `finish` once the options have been read. What it throws is reported as a mistake in the file.
   void then(std::function<void()> finish) { finishers_.push_back(std::move(finish)); }
 
-  [[nodiscard]] const std::deque<Option>& options() const noexcept { return options_; }
-  [[nodiscard]] const std::vector<std::function<void()>>& finishers() const noexcept { return finishers_; }
-
  private:
+  friend detail::FlowsAccess;
+
   Option& add_slot(std::string name, detail::OptionSlot slot, std::string help);
 
   std::vector<std::shared_ptr<void>> variables_;

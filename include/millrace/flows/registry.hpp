@@ -10,16 +10,6 @@ namespace millrace {
 /// one at a time.
 class Registry {
  public:
-  /// Something that a file can ask for by `type`.
-  struct Type {
-    /// A processor, a reader or a writer.
-    detail::OptionSlot::Kind kind;
-    std::string name;
-    std::string summary;
-    /// Adds the options to `form`, whose finishers put the result in `made`.
-    std::function<void(Form& form, std::any& made)> describe;
-  };
-
   /// Has no types but Inlet and Outlet, which every flow can use.
   Registry() = default;
   /// Has every processor, reader, writer and prioritizer of the components with which millrace was built.
@@ -64,13 +54,11 @@ class Registry {
     functions_[typeid(function)][std::move(name)] = std::move(function);
   }
 
-  /// The processors, then the readers, then the writers, each by name.
-  [[nodiscard]] const std::vector<Type>& types() const noexcept { return types_; }
-  /// The functions that are held as this type of std::function, by name.
-  [[nodiscard]] std::map<std::string, std::any> functions(std::type_index signature) const;
-
  private:
+  friend detail::FlowsAccess;
+
   using Kind = detail::OptionSlot::Kind;
+  using Type = detail::RegisteredType;
 
   template <class Made, class Options, class Describe, class Make>
   void add_type(Kind kind, std::string name, std::string summary, Describe describe, Make make) {

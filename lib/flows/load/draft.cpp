@@ -1,6 +1,7 @@
 #include "flows/load/draft.hpp"
 
 #include "flows/load/form_reader.hpp"
+#include "flows/model/access.hpp"
 #include "flows/model/names.hpp"
 
 #include <fmt/format.h>
@@ -68,7 +69,7 @@ class DraftReader {
     Form common;
     describe_step(common, step.keys);
     std::vector<std::string> common_keys{"to"};
-    for (const Option& option : common.options()) common_keys.push_back(option.name);
+    for (const Option& option : detail::FlowsAccess::options(common)) common_keys.push_back(option.name);
 
     FormReader own = new_reader();
     if (stops_at_end_) own.turn_on("stop_at_end");

@@ -1,6 +1,7 @@
 #include "flows/load/form_reader.hpp"
 
 #include "base/configuration_file.hpp"
+#include "flows/model/access.hpp"
 #include "flows/model/names.hpp"
 #include "flows/model/sections.hpp"
 
@@ -140,7 +141,7 @@ void FormReader::read_text(const OptionSlot& slot, const Yaml& value, const std:
   if (use == PathUse::content) version_ += fmt::format("#{};", hash_of_file(text));
   if (slot.kind != OptionSlot::Kind::function) return slot.take_text(text);
 
-  const auto functions = registry_.functions(slot.signature);
+  const auto functions = detail::FlowsAccess::functions(registry_, slot.signature);
   const auto found = functions.find(text);
   if (found != functions.end()) return slot.take_object(found->second);
   throw ConfigError(fmt::format("there is no function '{}' for this option{}", text,
@@ -157,7 +158,7 @@ std::string FormReader::located(const Parameters::Filled& path, PathUse use) con
 }
 
 void FormReader::read_options(const Form& form, const Yaml& map, const std::string& place) {
-  for (const Option& option : form.options()) {
+  for (const Option& option : detail::FlowsAccess::options(form)) {
     const Yaml::Entry* entry = map.find(option.name);
     if (option.name == turned_on_ && option.slot.kind == OptionSlot::Kind::flag) option.slot.take_text("true");
     if (entry == nullptr) continue;
@@ -169,7 +170,7 @@ void FormReader::read_options(const Form& form, const Yaml& map, const std::stri
 
 void FormReader::check_keys(const Form& form, const Yaml& map, const std::string& place,
                             std::vector<std::string> known) {
-  for (const Option& option : form.options()) {
+  for (const Option& option : detail::FlowsAccess::options(form)) {
     if (std::ranges::count(known, option.name) > 0) {
       throw UsageError(fmt::format("the option '{}' has a name that every step uses", option.name));
     }
@@ -183,7 +184,7 @@ void FormReader::check_keys(const Form& form, const Yaml& map, const std::string
                                                  : suggestion(entry.key, known, "`millrace describe` lists the keys");
     mistake(entry.line, place, fmt::format("unknown key '{}'{}", entry.key, advice));
   }
-  for (const Option& option : form.options()) {
+  for (const Option& option : detail::FlowsAccess::options(form)) {
     if (!option.is_required || map.find(option.name) != nullptr || meant.contains(option.name)) continue;
     mistake(map.line, place, fmt::format("'{}' is missing", option.name));
   }
@@ -192,24 +193,26 @@ void FormReader::check_keys(const Form& form, const Yaml& map, const std::string
 void FormReader::read_form(const Form& form, const Yaml& value, const std::string& place,
                            const std::vector<std::string>& other_keys) {
   const std::size_t failures_before = failures_;
-  const auto shorthand = std::ranges::find_if(form.options(), &Option::is_shorthand);
+  const auto shorthand = std::ranges::find_if(detail::FlowsAccess::options(form), &Option::is_shorthand);
   if (value.kind == Yaml::Kind::map) {
     check_keys(form, value, place, other_keys);
     read_options(form, value, place);
-  } else if (value.kind == Yaml::Kind::text && shorthand != form.options().end()) {
+  } else if (value.kind == Yaml::Kind::text && shorthand != detail::FlowsAccess::options(form).end()) {
     read_form(form, {.kind = Yaml::Kind::map, .line = value.line, .entries = {{shorthand->name, value.line, &value}}},
               place, other_keys);
     return;
   } else {
-    mistake(value.line, place,
-            found_instead(value, shorthand == form.options().end() ? "a map" : "one value or a map"));
+    mistake(
+        value.line, place,
+        found_instead(value, shorthand == detail::FlowsAccess::options(form).end() ? "a map" : "one value or a map"));
   }
-  for (const auto& finish : form.finishers()) {
+  for (const auto& finish : detail::FlowsAccess::finishers(form)) {
     if (failures_ == failures_before) attempt(value.line, place, finish);
   }
 }
 
-const Registry::Type* FormReader::find_type(OptionSlot::Kind kind, const Yaml& value, const std::string& place) {
+const detail::RegisteredType* FormReader::find_type(OptionSlot::Kind kind, const Yaml& value,
+                                                    const std::string& place) {
   const Yaml::Entry* entry = value.find("type");
   if (entry == nullptr && value.kind != Yaml::Kind::text) {
     mistake(value.line, place, value.kind == Yaml::Kind::map ? "'type' is missing" : found_instead(value, "a map"));
@@ -222,7 +225,7 @@ const Registry::Type* FormReader::find_type(OptionSlot::Kind kind, const Yaml& v
   if (failures_ != failures_before) return nullptr;
 
   std::vector<std::string> names;
-  for (const Registry::Type* type : types_of(registry_, kind)) {
+  for (const detail::RegisteredType* type : types_of(registry_, kind)) {
     if (type->name == name) return type;
     names.push_back(type->name);
   }
@@ -233,7 +236,7 @@ const Registry::Type* FormReader::find_type(OptionSlot::Kind kind, const Yaml& v
 
 FormReader::Made FormReader::make(OptionSlot::Kind kind, const Yaml& value, const std::string& place,
                                   std::vector<std::string> other_keys) {
-  const Registry::Type* type = find_type(kind, value, place);
+  const detail::RegisteredType* type = find_type(kind, value, place);
   if (type == nullptr) return {};
   Made made{type->name};
   Form form;
@@ -242,9 +245,11 @@ FormReader::Made FormReader::make(OptionSlot::Kind kind, const Yaml& value, cons
   const std::size_t failures_before = failures_;
   const Yaml no_options{.kind = Yaml::Kind::map, .line = value.line};
   read_form(form, value.kind == Yaml::Kind::map ? value : no_options, place, other_keys);
-  if (failures_ == failures_before || kind != OptionSlot::Kind::processor || form.finishers().empty()) return made;
+  if (failures_ == failures_before || kind != OptionSlot::Kind::processor ||
+      detail::FlowsAccess::finishers(form).empty())
+    return made;
   try {
-    form.finishers().back()();
+    detail::FlowsAccess::finishers(form).back()();
   } catch (const std::exception&) {
     return {};  // That follows from the mistakes that are noted already.
   }

@@ -55,8 +55,8 @@ class FormReader {
   void read_elements(const detail::OptionSlot& slot, const Yaml& value, const std::string& place, const Option* option);
   void read_text(const detail::OptionSlot& slot, const Yaml& value, const std::string& place, const Option* option);
   [[nodiscard]] std::string located(const Parameters::Filled& path, PathUse use) const;
-  [[nodiscard]] const Registry::Type* find_type(detail::OptionSlot::Kind kind, const Yaml& value,
-                                                const std::string& place);
+  [[nodiscard]] const detail::RegisteredType* find_type(detail::OptionSlot::Kind kind, const Yaml& value,
+                                                        const std::string& place);
   /// Notes what `action` throws.
   void attempt(int line, const std::string& place, const std::function<void()>& action);
 

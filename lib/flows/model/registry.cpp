@@ -20,9 +20,4 @@ void Registry::insert(Type type) {
   types_.insert(place, std::move(type));
 }
 
-std::map<std::string, std::any> Registry::functions(std::type_index signature) const {
-  const auto found = functions_.find(signature);
-  return found == functions_.end() ? std::map<std::string, std::any>{} : found->second;
-}
-
 }  // namespace millrace

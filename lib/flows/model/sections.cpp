@@ -1,5 +1,7 @@
 #include "flows/model/sections.hpp"
 
+#include "flows/model/access.hpp"
+
 #include <algorithm>
 #include <array>
 
@@ -66,7 +68,7 @@ void describe_encryption(Form& form, Encryption& o) {
   });
 }
 
-Registry::Type port_type(Port port, std::string name, std::string summary) {
+detail::RegisteredType port_type(Port port, std::string name, std::string summary) {
   return {detail::OptionSlot::Kind::processor, std::move(name), std::move(summary),
           [port](Form& /*form*/, std::any& made) { made = port; }};
 }
@@ -128,18 +130,18 @@ void describe_engine(Form& form, EngineOptions& o) {
   form.add("segment_size", o.segment_size, "The size of the log's files.");
 }
 
-std::vector<const Registry::Type*> types_of(const Registry& registry, detail::OptionSlot::Kind kind) {
+std::vector<const detail::RegisteredType*> types_of(const Registry& registry, detail::OptionSlot::Kind kind) {
   static const std::array ports{
       port_type(Port::inlet, "Inlet", "The way in for the program that has loaded the flow. It sends to `success`."),
       port_type(Port::outlet, "Outlet", "The way out to the program that has loaded the flow.")};
-  std::vector<const Registry::Type*> types;
-  for (const Registry::Type& type : registry.types()) {
+  std::vector<const detail::RegisteredType*> types;
+  for (const detail::RegisteredType& type : detail::FlowsAccess::types(registry)) {
     if (type.kind == kind) types.push_back(&type);
   }
-  for (const Registry::Type& port : ports) {
+  for (const detail::RegisteredType& port : ports) {
     if (port.kind == kind) types.push_back(&port);
   }
-  std::ranges::sort(types, {}, &Registry::Type::name);
+  std::ranges::sort(types, {}, &detail::RegisteredType::name);
   return types;
 }
 

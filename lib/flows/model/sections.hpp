@@ -50,6 +50,7 @@ void describe_engine(Form& form, EngineOptions& options);
 enum class Port { inlet, outlet };
 
 /// Those in `registry` of this kind and, among the processors, Inlet and Outlet.
-[[nodiscard]] std::vector<const Registry::Type*> types_of(const Registry& registry, detail::OptionSlot::Kind kind);
+[[nodiscard]] std::vector<const detail::RegisteredType*> types_of(const Registry& registry,
+                                                                  detail::OptionSlot::Kind kind);
 
 }  // namespace millrace::flows

@@ -55,7 +55,7 @@ class SchemaWriter {
   void types(Kind kind) {
     std::vector<Outline> all;
     Outline name{.kind = Kind::choice};
-    for (const Registry::Type* one : flows::types_of(registry_, kind)) {
+    for (const detail::RegisteredType* one : flows::types_of(registry_, kind)) {
       name.choices.push_back(all.emplace_back(flows::outline_of(*one)).name);
     }
     const auto with_options = [&] {

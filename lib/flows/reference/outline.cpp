@@ -1,5 +1,6 @@
 #include "flows/reference/outline.hpp"
 
+#include "flows/model/access.hpp"
 #include "flows/model/sections.hpp"
 
 namespace millrace::flows {
@@ -20,7 +21,7 @@ Outline outline_of(const detail::OptionSlot& slot, bool is_path) {
 
 Outline outline_of(const Form& form) {
   Outline group;
-  for (const Option& option : form.options()) {
+  for (const Option& option : detail::FlowsAccess::options(form)) {
     Outline& member = group.members.emplace_back(outline_of(option.slot, option.path_use != PathUse::none));
     member.name = option.name;
     member.help = option.help;
@@ -43,7 +44,7 @@ Outline section_outline(void (*describe)(Form&, Keys&), std::string name, std::s
 
 }  // namespace
 
-Outline outline_of(const Registry::Type& type) {
+Outline outline_of(const detail::RegisteredType& type) {
   std::any made;
   Form form;
   type.describe(form, made);

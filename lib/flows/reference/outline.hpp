@@ -19,7 +19,7 @@ struct Outline {
   std::vector<Outline> members{};
 };
 
-[[nodiscard]] Outline outline_of(const Registry::Type& type);
+[[nodiscard]] Outline outline_of(const detail::RegisteredType& type);
 /// The keys at the top of a file, of each step, of a connection and of a parameter, where forms describe them.
 [[nodiscard]] Outline flow_outline();
 [[nodiscard]] Outline step_outline();

@@ -36,7 +36,7 @@ std::vector<Chapter> chapters_of(const Registry& registry) {
        {flow, flows::parameter_outline(), flows::step_outline(), flows::connection_outline(), std::move(engine)}}};
   const auto add = [&](OptionKind kind, const char* title, const char* suffix) {
     Chapter& chapter = chapters.emplace_back(Chapter{title, suffix, {}});
-    for (const Registry::Type* type : flows::types_of(registry, kind))
+    for (const detail::RegisteredType* type : flows::types_of(registry, kind))
       chapter.entries.push_back(flows::outline_of(*type));
   };
   add(OptionKind::processor, "Steps", "");

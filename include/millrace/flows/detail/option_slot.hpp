@@ -1,6 +1,6 @@
 #pragma once
 
-// How a Form reaches a variable of each type that an option can have. A host does not use this directly.
+// How a Form reaches a variable of each type that an option can have.
 
 #include <millrace/units.hpp>
 
@@ -27,6 +27,8 @@ class RecordWriter;
 class Schema;
 
 namespace detail {
+
+struct FlowsAccess;
 
 /// The place for one value. Its functions throw ConfigError for a value that does not fit.
 struct OptionSlot {
@@ -66,6 +68,16 @@ struct OptionSlot {
   std::function<OptionSlot(const std::string& key)> add_element{};
   std::function<void()> clear{};
   std::function<void(Form&)> describe{};
+};
+
+/// Something that a file can ask for by `type`.
+struct RegisteredType {
+  /// A processor, a reader or a writer.
+  OptionSlot::Kind kind;
+  std::string name;
+  std::string summary;
+  /// Adds the options to `form`, whose finishers put the result in `made`.
+  std::function<void(Form& form, std::any& made)> describe;
 };
 
 [[nodiscard]] OptionSlot slot_for(std::string& value);
