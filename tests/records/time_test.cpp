@@ -124,3 +124,12 @@ TEST_CASE("each option of time is checked") {
   CHECK_THROWS_WITH(rig_with({.date_format = "dd/MM/yyyy", .time_format = "%F", .time_zone = "CET"}),
                     mentions("write '%d/%m/%Y'") && mentions("no hour") && mentions("IANA name"));
 }
+
+TEST_CASE("a time in UTC is the same whether it ends in Z or in an offset of zero") {
+  const std::string day = GENERATE("2026-03-14", "2024-02-29", "2026-02-29", "1969-12-31", "2026-13-01", "2026-1x-01");
+  const std::string time = GENERATE("20:00:07", "23:59:60", "24:00:00", "00:60:00", "00:00");
+  const std::string fraction = GENERATE("", ".", ".5", ",5", ".250", ".123456789", ".1234567891");
+  const std::string text = day + 'T' + time + fraction;
+  CAPTURE(text);
+  CHECK((time_in(Value::of_string(text + 'Z')) == time_in(Value::of_string(text + "+00:00"))));
+}

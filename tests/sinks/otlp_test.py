@@ -1,13 +1,18 @@
 """PutOTLP and ListenOTLP, judged by OpenTelemetry's own SDK and protobuf messages."""
 
+import contextlib
+import http.client
 import json
 import os
 import unittest
 import urllib.error
 import urllib.request
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 from far_side import Answer, FarSide
 from flows import GOOD, FlowTest
+from harness import wait_until
 from servers import DIRECT, free_ports, judges
 
 
@@ -185,6 +190,37 @@ class OtlpTest(FlowTest):
         self.append([{"id": 1, "status": 200}, {"id": 2, "status": "bad"}])
         self.assertIn("dropped 1", self.drain(self.flow_to(type="PutOTLP", url=self.far.url, partial_success="count")))
         self.assertEqual(taken, [1])
+
+    def test_refused_logs_are_found_with_at_most_two_repeats_of_another(self):
+        self.refuse_in_part(taken := [])
+        self.append([{"id": number, "status": f"bad-{number}" if number % 50 == 7 else 200} for number in range(400)])
+        self.drain(self.flow_to(type="PutOTLP", url=self.far.url))
+        self.assertEqual(sorted(set(taken)), [number for number in range(400) if number % 50 != 7])
+        self.assertEqual(set(Counter(taken).values()), {2, 3})
+        rejected = (self.directory / "rejected").read_text().splitlines()
+        self.assertEqual([json.loads(line)["id"] for line in rejected], list(range(7, 400, 50)))
+
+    def test_all_that_got_200_survives_kills(self):
+        taken = []
+
+        def send(name):
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                for number in range(100_000):
+                    logs = {"scopeLogs": [{"logRecords": [{"body": text(body := f"{name}-{number}")}]}]}
+                    request = self.json.ParseDict({"resourceLogs": [logs]}, self.export())
+                    if self.post(request.SerializeToString())[0] == 200:
+                        taken.append(body)
+
+        for turn in range(3):
+            with ThreadPoolExecutor(4) as clients, self.listen(type="AppendFile", path="output"):
+                clients.map(send, (f"{turn}.{client}" for client in range(4)))
+                wait_until(lambda wanted=100 * (turn + 1): len(taken) > wanted, "requests are taken", pause=0.001)
+        run = self.listen(type="AppendFile", path="output")
+        output = self.directory / "output"
+        wait_until(lambda: output.exists() and output.read_text().count("\n") >= len(taken), "all is written")
+        self.assertEqual(run.stop(), 0)
+        bodies = Counter(json.loads(line)["body"] for line in output.read_text().splitlines())
+        self.assertEqual({bodies[body] for body in taken}, {1})
 
     def test_nothing_is_lost_through_kills_and_a_restart(self):
         self.refuse_in_part(taken := [])

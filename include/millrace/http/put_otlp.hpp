@@ -15,7 +15,8 @@ class PutOTLP final : public Sink {
  public:
   /// What to do if the far side refuses some logs of a request. It never says which.
   enum class PartialSuccess {
-    /// Sends halves again until the refused ones are alone, and sends those to `failure`. This repeats the others.
+    /// Sends them again in groups and then singly, and the refused ones to `failure`. That repeats the others once, or
+    /// twice if they share a group with a refused one.
     find,
     /// Counts them as `records.dropped`, and warns. They are lost, and nothing is repeated.
     count,

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 namespace millrace::otlp {
 
@@ -81,22 +82,45 @@ void put_value(pbf_writer& writer, field::Number number, Value value) {
 }
 
 void put_pair(pbf_writer& writer, field::Number number, std::string_view key, Value value) {
-  // Most pairs are of two short texts, whose lengths are known and take a byte each.
-  constexpr std::size_t framing = 6;
-  if (const std::string_view text = value.text(); value.is_string() && key.size() + text.size() + framing < 0x80) {
-    const auto header = [](field::Number inner, std::size_t size) {
-      return std::array{static_cast<char>(inner << 3U | 2U), static_cast<char>(size)};
-    };
-    std::array<char, 0x80> pair;
-    char* end = std::ranges::copy(header(field::pair::key, key.size()), pair.data()).out;
-    end = std::ranges::copy(key, end).out;
-    end = std::ranges::copy(header(field::pair::value, text.size() + 2), end).out;
-    end = std::ranges::copy(header(field::value::string, text.size()), end).out;
-    return put_text(writer, number, {pair.data(), std::ranges::copy(text, end).out});
-  }
   pbf_writer pair{writer, number};
   put_text(pair, field::pair::key, key);
   put_value(pair, field::pair::value, value);
+}
+
+/// Most pairs are a short name with a short text or an integer, so every length in them takes one byte. This appends
+/// such a pair to a message that is being written, in one piece. False for any other pair.
+bool append_short_pair(std::string& message, field::Number number, std::string_view key, Value value) {
+  constexpr std::size_t framing = 8;
+  constexpr std::size_t longest = 0x80;
+  std::string_view payload = value.text();
+  if (key.size() + payload.size() + protozero::max_varint_length + framing > longest) return false;
+  std::array<char, protozero::max_varint_length> varint{};
+  if (!value.is_string()) {
+    const Maybe<std::int64_t> whole = value.integer();
+    if (!whole) return false;
+    const int size = protozero::add_varint_to_buffer(varint.data(), static_cast<std::uint64_t>(*whole));
+    payload = {varint.data(), static_cast<std::size_t>(size)};
+  }
+
+  std::array<char, longest> pair;
+  char* end = pair.data();
+  const auto begin_field = [&](field::Number inner, std::size_t size) {
+    *end++ = static_cast<char>(inner << 3U | 2U);
+    *end++ = static_cast<char>(size);
+  };
+  const std::size_t value_size = payload.size() + (value.is_string() ? 2 : 1);
+  begin_field(number, key.size() + value_size + 4);
+  begin_field(field::pair::key, key.size());
+  end += key.copy(end, key.size());
+  begin_field(field::pair::value, value_size);
+  if (value.is_string()) {
+    begin_field(field::value::string, payload.size());
+  } else {
+    *end++ = static_cast<char>(field::value::integer << 3U);
+  }
+  end += payload.copy(end, payload.size());
+  message.append(pair.data(), static_cast<std::size_t>(end - pair.data()));
+  return true;
 }
 
 std::int32_t number_of_severity(std::string_view text) {
@@ -122,9 +146,7 @@ std::int32_t number_of_severity(std::string_view text) {
 }
 
 bool is_hex(Value value, std::size_t bytes) {
-  const auto is_digit = [](char c) {
-    return detail::is_digit(c) || (detail::lower(c) >= 'a' && detail::lower(c) <= 'f');
-  };
+  const auto is_digit = [](unsigned char c) { return std::isxdigit(c) != 0; };
   return value.is_string() && value.text().size() == 2 * bytes && std::ranges::all_of(value.text(), is_digit);
 }
 
@@ -133,7 +155,7 @@ void put_hex(pbf_writer& writer, field::Number number, std::string_view digits) 
   for (std::size_t at = 0; 2 * at < digits.size(); ++at) {
     bytes.at(at) = static_cast<char>(detail::leading_hex<std::uint8_t>(digits.substr(2 * at)).value_or(0));
   }
-  if (!digits.empty()) put_text(writer, number, {bytes.data(), digits.size() / 2});
+  put_text(writer, number, {bytes.data(), digits.size() / 2});
 }
 
 bool is_scope(Value value) {
@@ -170,7 +192,7 @@ Encoder::Encoder(const PutOTLP::Options& options) : options_(options) {
 }
 
 const Encoder::Meaning* Encoder::meaning_of(std::string_view name, std::size_t place) {
-  if (place < recent_.size() && recent_[place].first == name) return recent_[place].second;
+  if (place < recent_.size() && detail::is_same_name(recent_[place].first, name)) return recent_[place].second;
   recent_.resize(std::max(recent_.size(), place + 1));
   const auto found = meanings_.find(name);
   recent_[place] = {std::string{name}, found == meanings_.end() ? nullptr : &found->second};
@@ -209,6 +231,9 @@ bool Encoder::can_play(Role role, Value value, Parts& parts) const {
 }
 
 std::string& Encoder::logs_for(const Record& record, const Parts& parts) {
+  const bool has_own_key = parts.fields[resource] != nullptr || parts.fields[scope] != nullptr;
+  const bool is_usual = !has_own_key && options_.resource_fields.empty();
+  if (is_usual && usual_logs_ != nullptr) return *usual_logs_;
   key_.first.clear();
   key_.second.clear();
   pbf_writer of_resource{key_.first};
@@ -236,7 +261,9 @@ std::string& Encoder::logs_for(const Record& record, const Parts& parts) {
     for (const Field& inner : given["attributes"].fields())
       put_pair(of_scope, field::scope::attributes, inner.name, inner.value);
   }
-  return logs_[key_];
+  std::string& logs = logs_[key_];
+  if (is_usual) usual_logs_ = &logs;
+  return logs;
 }
 
 void Encoder::add(const Record& record, Timestamp now) {
@@ -261,28 +288,37 @@ void Encoder::add(const Record& record, Timestamp now) {
       parts.fields[attributes] = nullptr;
   }
 
-  pbf_writer logs{logs_for(record, parts)};
+  std::string& encoded = logs_for(record, parts);
+  pbf_writer logs{encoded};
   pbf_writer log{logs, field::scope_logs::logs};
   if (parts.fields[time] != nullptr) log.add_fixed64(field::log::time, parts.times[time].time_since_epoch().count());
   const Timestamp observed = parts.fields[observed_time] != nullptr ? parts.times[observed_time] : now;
   log.add_fixed64(field::log::observed_time, observed.time_since_epoch().count());
   const std::string_view level = parts[severity].text();
-  const auto rank = static_cast<std::int32_t>(parts[severity_number].integer().value_or(number_of_severity(level)));
+  const auto rank = parts.fields[severity_number] != nullptr
+                        ? static_cast<std::int32_t>(*parts[severity_number].integer())
+                        : number_of_severity(level);
   if (rank != 0) log.add_enum(field::log::severity_number, rank);
   if (!level.empty()) put_text(log, field::log::severity, level);
   if (parts.fields[body] != nullptr) put_value(log, field::log::body, parts[body]);
-  put_hex(log, field::log::trace_id, parts[trace_id].text());
-  put_hex(log, field::log::span_id, parts[span_id].text());
-  if (const auto bits = parts[flags].integer()) log.add_fixed32(field::log::flags, static_cast<std::uint32_t>(*bits));
+  if (parts.fields[trace_id] != nullptr) put_hex(log, field::log::trace_id, parts[trace_id].text());
+  if (parts.fields[span_id] != nullptr) put_hex(log, field::log::span_id, parts[span_id].text());
+  if (parts.fields[flags] != nullptr)
+    log.add_fixed32(field::log::flags, static_cast<std::uint32_t>(*parts[flags].integer()));
   if (parts.fields[event_name] != nullptr) put_text(log, field::log::event_name, parts[event_name].text());
-  for (const Field& inner : parts[attributes].fields()) put_pair(log, field::log::attributes, inner.name, inner.value);
+  const auto put_attribute = [&](const Field& one) {
+    if (append_short_pair(encoded, field::log::attributes, one.name, one.value)) return;
+    put_pair(log, field::log::attributes, one.name, one.value);
+  };
+  for (const Field& inner : parts[attributes].fields()) put_attribute(inner);
   for (std::size_t place = 0; place < fields.size(); ++place) {
-    if (is_attribute(place)) put_pair(log, field::log::attributes, fields[place].name, fields[place].value);
+    if (is_attribute(place)) put_attribute(fields[place]);
   }
 }
 
 std::string_view Encoder::finish() {
   body_.clear();
+  usual_logs_ = nullptr;
   std::erase_if(logs_, [](const auto& entry) { return entry.second.empty(); });
   for (auto& [key, logs] : logs_) {
     std::string scope_part;

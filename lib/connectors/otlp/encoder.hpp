@@ -42,6 +42,8 @@ class Encoder {
   /// By their encoded resource and scope.
   std::map<std::pair<std::string, std::string>, std::string> logs_;
   std::pair<std::string, std::string> key_;
+  /// Those of `logs_` whose records have no resource or scope of their own, once there are some.
+  std::string* usual_logs_ = nullptr;
   std::string body_;
 };
 

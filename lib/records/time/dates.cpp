@@ -120,6 +120,32 @@ ClockReading read_clock(std::string_view text, std::string_view format, TimeKind
   return reading_of(parts);
 }
 
+/// Reads 2026-03-14T20:00:07.250Z, with any fraction or none, at a tenth of the cost of the general way. Nothing is no
+/// verdict on the text.
+std::optional<Moment> moment_in_usual_form(std::string_view text) {
+  constexpr std::string_view form = "0000-00-00T00:00:00.000000000";
+  constexpr std::size_t whole_seconds = form.find('.');
+  if (!text.ends_with('Z')) return std::nullopt;
+  text.remove_suffix(1);
+  if (text.size() < whole_seconds || text.size() > form.size() || text.ends_with('.')) return std::nullopt;
+  for (std::size_t place = 0; place < text.size(); ++place) {
+    if (form[place] == '0' ? !is_digit(text[place]) : text[place] != form[place]) return std::nullopt;
+  }
+  const auto number = [&](std::size_t first, std::size_t end) {
+    int sum = 0;
+    for (std::size_t place = first; place < end; ++place)
+      sum = 10 * sum + (place < text.size() ? text[place] - '0' : 0);
+    return sum;
+  };
+  const chrono::year_month_day date = chrono::year{number(0, 4)} / number(5, 7) / number(8, 10);
+  const chrono::hours hours{number(11, 13)};
+  const chrono::minutes minutes{number(14, 16)};
+  const chrono::seconds seconds{number(17, 19)};
+  if (!date.ok() || hours.count() > 23 || minutes.count() > 59 || seconds.count() > 59) return std::nullopt;
+  return Moment{(chrono::sys_days{date}.time_since_epoch() + hours + minutes + seconds).count(),
+                number(whole_seconds + 1, form.size())};
+}
+
 std::int64_t units_in(chrono::nanoseconds time, std::int64_t units_a_second) {
   return time.count() / (std::nano::den / units_a_second);
 }
@@ -156,6 +182,7 @@ ParsedTime parse_timestamp(std::string_view text, std::string_view format, std::
 }
 
 std::optional<Moment> parse_moment(std::string_view text) {
+  if (const std::optional<Moment> usual = moment_in_usual_form(text)) return usual;
   const ClockReading reading = read_clock(text, {}, TimeKind::timestamp);
   if (!reading.day || !reading.time) return std::nullopt;
   const auto [offset, cause] = offset_in(reading.zone, {}, reading.whole_seconds());
