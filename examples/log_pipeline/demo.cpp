@@ -15,6 +15,7 @@
 
 #include "demo_broker.hpp"
 #include "job.hpp"
+#include "shown_options.hpp"
 
 namespace {
 
@@ -55,10 +56,11 @@ Seconds follow(mr::Engine& engine, const log_pipeline::DemoBroker& broker, std::
   }
 }
 
-[[noreturn]] void watch(mr::Engine& engine, const log_pipeline::DemoBroker& broker) {
+[[noreturn]] void watch(mr::Engine& engine, const log_pipeline::Job& job, const log_pipeline::DemoBroker& broker) {
   constexpr std::int64_t records_a_second = 5000;
   constexpr std::int64_t turns_a_second = 10;
-  const mr::Monitor monitor{engine};
+  mr::Monitor monitor{engine};
+  monitor.show_options(log_pipeline::shown_options(job));
   fmt::print("{} records a second, until you interrupt it. Open\n\n  {}\n\n", records_a_second, monitor.url());
   std::fflush(stdout);
   std::int64_t progress = 0;
@@ -111,17 +113,17 @@ int main(int argc, char** argv) try {
   fmt::print("Joining the consumer group (the embedded broker takes 3 seconds over it)\n");
   std::fflush(stdout);
 
-  mr::Engine engine{log_pipeline::make_flow({.input = {.topic = "logs"},
-                                             .output = {.topic = "parsed"},
-                                             .rejected = {.topic = "rejected"},
-                                             .schema = argv[1],
-                                             .brokers = broker.address(),
-                                             .group = "demo",
-                                             // The mock sits out this whole wait, even if messages arrive.
-                                             .kafka_properties = {{"fetch.wait.max.ms", "5"}}}),
-                    {.directory = argv[2]}};
+  const log_pipeline::Job job{.input = {.topic = "logs"},
+                              .output = {.topic = "parsed"},
+                              .rejected = {.topic = "rejected"},
+                              .schema = argv[1],
+                              .brokers = broker.address(),
+                              .group = "demo",
+                              // The mock sits out this whole wait, even if messages arrive.
+                              .kafka_properties = {{"fetch.wait.max.ms", "5"}}};
+  mr::Engine engine{log_pipeline::make_flow(job), {.directory = argv[2]}};
   engine.start();
-  if (watches) watch(engine, broker);
+  if (watches) watch(engine, job, broker);
   const Seconds elapsed = follow(engine, broker, records);
   print_summary(Counts{engine.status()}, elapsed);
   print_lineage_of_a_reject(engine.provenance());

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "command_line.hpp"
+#include "shown_options.hpp"
 
 namespace {
 
@@ -82,6 +83,7 @@ int run(log_pipeline::Command command) {
   std::optional<mr::Monitor> monitor;
   if (command.monitor) {
     const std::string url = monitor.emplace(engine, *command.monitor).url();
+    monitor->show_options(log_pipeline::shown_options(job));
     // A token that the operator chose outlives this run, and so stays out of the log.
     const std::size_t shown = command.monitor->token.empty() ? url.size() : url.find('#');
     std::fprintf(stderr, "log-pipeline: the monitor is at %s\n", url.substr(0, shown).c_str());

@@ -35,9 +35,13 @@ mr::ReaderFactory reader_for(const Parsing& parsing, const mr::Pattern& pattern)
 
 }  // namespace
 
+std::string pattern_text(const Parsing& parsing) {
+  return parsing.pattern.value_or(parsing.format == "jsonl" ? access_line : "");
+}
+
 RecordSteps::RecordSteps(const Parsing& parsing, const std::filesystem::path& schema_file, std::size_t batch) {
   const bool is_jsonl = parsing.format == "jsonl";
-  const mr::Pattern pattern = parsing.pattern.value_or(is_jsonl ? access_line : "");
+  const mr::Pattern pattern = pattern_text(parsing);
   const bool splits_field = pattern && parsing.format != "text";
   refuse_if(parsing.field && !splits_field, "--field needs --pattern, and a format other than text");
   refuse_if(parsing.multiline && parsing.format != "text", "--multiline needs --format text");

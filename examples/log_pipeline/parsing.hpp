@@ -27,6 +27,9 @@ struct Parsing {
   millrace::SchemaRules rules{};
 };
 
+/// The pattern that was given, or the default for the format.
+std::string pattern_text(const Parsing& parsing);
+
 /// The options of the job's record processors.
 struct RecordSteps {
   /// Throws millrace::ConfigError for a bad schema or pattern, or a flag that does not apply to the format.
