@@ -2,10 +2,10 @@
 
 namespace {
 
-/// source -> work -> out, under a budget of which sixteen of the source's flow files are an eighth.
+/// source -> work -> out, under a budget of which sixteen of the source's flow files are a twelfth.
 struct PacedFlow {
   explicit PacedFlow(Trigger work, ConnectionOptions options = {}, Traits traits = {}) {
-    bench.options.memory_limit = 1_MiB;
+    bench.options.memory_limit = 1536_KiB;
     const auto produce = [this](Session& session) {
       if (made == wanted) return;
       ++made;

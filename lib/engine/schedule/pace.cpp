@@ -8,7 +8,7 @@ constexpr Duration patience = std::chrono::seconds{1};
 
 bool is_deep(const Connection& connection, const MemoryBudget& memory) MILLRACE_LOCKED {
   const Tally& total = connection.queue.total();
-  const std::uint64_t most = memory.limit() / (memory.content_tight() ? 32 : 8);
+  const std::uint64_t most = memory.limit() / (memory.content_tight() ? 32 : 12);
   if (total.bytes <= most || !memory.has_disk()) return false;
   // What the destination has taken is no backlog. Its size is not kept, so its flow files count as average ones.
   const std::uint64_t waiting = total.count - connection.queue.taken() - connection.queue.penalized();

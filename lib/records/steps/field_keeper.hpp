@@ -4,19 +4,24 @@
 
 #include "records/steps/record_draft.hpp"
 
-#include <array>
 #include <bit>
+#include <cstring>
 
 namespace millrace::detail {
 
 /// Whether two fields are the very same views.
 [[gnu::always_inline]] inline bool is_same_view(const Field& one, const Field& other) {
-  using Words = std::array<std::uintptr_t, sizeof(Field) / sizeof(std::uintptr_t)>;
-  const auto left = std::bit_cast<Words>(one);
-  const auto right = std::bit_cast<Words>(other);
+  // Word by word, since a copy of the whole would go through the stack.
+  const auto word_of = [](const Field& field, std::size_t offset) {
+    std::uintptr_t word = 0;
+    std::memcpy(&word, reinterpret_cast<const char*>(&field) + offset, sizeof word);
+    return word;
+  };
   std::uintptr_t difference = 0;
 #pragma GCC unroll 8
-  for (std::size_t word = 0; word < left.size(); ++word) difference |= left[word] ^ right[word];
+  for (std::size_t offset = 0; offset < sizeof(Field); offset += sizeof difference) {
+    difference |= word_of(one, offset) ^ word_of(other, offset);
+  }
   return difference == 0;
 }
 
