@@ -21,12 +21,14 @@ namespace detail {
 class Runtime;
 }
 
-/// What Engine::apply has done to the steps. One that was renamed counts as removed and added.
+/// What Engine::apply has done to the steps. One that was renamed is also among the removed and the added.
 struct FlowChanges {
   std::vector<std::string> added{};
   std::vector<std::string> restarted{};
   /// Each with its last totals.
   std::vector<ProcessorStatus> removed{};
+  /// Each old name with its new one.
+  std::vector<std::pair<std::string, std::string>> renamed{};
 };
 
 /// Runs a flow. Any thread may call it, except that a processor or a callback cannot start, stop, drain, step or
@@ -91,7 +93,9 @@ class Engine {
 
   /// The first `count` flow files of a queue, in the order they would be taken; not those that a session holds.
   [[nodiscard]] std::vector<QueuedFlowFile> list(std::string_view connection, std::size_t count = 100);
-  /// The content of one of them, up to `size`; nothing if it has left the queue.
+  /// The first `count` that sessions hold, as a sink does in an outage. They count as queued until a commit.
+  [[nodiscard]] std::vector<QueuedFlowFile> list_taken(std::string_view connection, std::size_t count = 100);
+  /// The content of one of either kind, up to `size`; nothing if it has left the queue.
   [[nodiscard]] std::optional<std::string> peek(std::string_view connection, FlowFileId id, ByteSize size = 1_MiB);
   /// Drops what is queued now and not held by a session, with a DROP event each. Returns how many.
   std::uint64_t purge(std::string_view connection);

@@ -104,6 +104,10 @@ std::vector<QueuedFlowFile> Engine::list(std::string_view connection, std::size_
   return runtime_->viewer.list(connection_of(*runtime_, connection), count);
 }
 
+std::vector<QueuedFlowFile> Engine::list_taken(std::string_view connection, std::size_t count) {
+  return runtime_->viewer.list_taken(connection_of(*runtime_, connection), count);
+}
+
 std::optional<std::string> Engine::peek(std::string_view connection, FlowFileId id, ByteSize size) {
   return runtime_->viewer.peek(connection_of(*runtime_, connection), id, size);
 }

@@ -90,15 +90,16 @@ class Changeover : LiveChanges::Parts {
 
   /// No commit may name a new connection before a checkpoint does.
   void announce() {
-    if (!storage.on_disk() || !plan_.changes_names()) return;
+    if (!plan_.changes_names()) return;
     const std::scoped_lock files{storage.files_mutex};
     {
       const FlowLock lock{flow.mutex};
       KeyStore& own_state = flow.leftover_state(std::string{engine_name});
       note_detours(own_state, plan_.detours);
+      for (const Node* node : plan_.removed) note_step(own_state, node->name, node->traits.type);
       for (const Node* node : plan_.added) note_step(own_state, node->name, plan_.after.find(node)->role.traits.type);
     }
-    checkpointer.write_now();
+    if (storage.on_disk()) checkpointer.write_now();
   }
 
   void hold(Node& node) MILLRACE_LOCKED {
@@ -351,7 +352,7 @@ class Changeover : LiveChanges::Parts {
   }
 
   [[nodiscard]] FlowChanges report() {
-    FlowChanges changes;
+    FlowChanges changes{.renamed = renames_};
     const FlowLock lock{flow.mutex};
     for (const Node* node : plan_.added) changes.added.push_back(node->name);
     for (const Layout::Step& step : plan_.after.steps) {
@@ -415,11 +416,18 @@ ChangePlan LiveChanges::plan(Blueprint& blueprint) const {
   Layout after = layout_of(wanted);
   const std::size_t known = flow.topology.connections.size();
   translate(after, flow.topology, parts_.storage.memory, parts_.adopt);
+  std::set<const Node*> returning;
+  const auto own_state = flow.leftover_states.find(std::string{engine_name});
+  for (const Layout::Step& step : after.steps) {
+    const std::string& name = step.node->name;
+    const bool is_known = own_state != flow.leftover_states.end() && has_known_step(own_state->second, name);
+    if (before.find(step.node) == nullptr && is_known) returning.insert(step.node);
+  }
   lock.unlock();
   if (parts_.storage.on_disk() && flow.topology.connections.size() > known) {
     parts_.storage.log->append(LogFrame::heading, name_queues_in_log(parts_.storage, flow.topology));
   }
-  return {std::move(before), std::move(after), blueprint};
+  return {std::move(before), std::move(after), blueprint, returning};
 }
 
 FlowChanges LiveChanges::apply(Blueprint& blueprint, Duration timeout) {

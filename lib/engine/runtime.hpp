@@ -76,7 +76,7 @@ class Runtime {
   QueueEditor editor{env, health, storage, flow, journal, feed, swapper};
 
   Observer observer{env, health, storage, flow, threads.log, journal, feed, admission, scheduler, bulletins};
-  QueueViewer viewer{env, storage, flow};
+  QueueViewer viewer{env, storage, flow, transactions};
 
   Services services{env,    health,    threads,   storage,   flow,         ids,          journal, receipts,
                     lender, committer, admission, scheduler, content_gate, transactions, lifeline};

@@ -86,8 +86,7 @@ TEST_CASE_METHOD(ChainBench, "a change restarts only the steps whose versions di
   CHECK(engine->status().connections.size() == 5);
 }
 
-TEST_CASE_METHOD(ChainBench,
-                 "queued data goes on in order to the step that it was waiting for, or past one that is gone") {
+TEST_CASE_METHOD(ChainBench, "queued data goes on in order, through a step that is put in and past one that is gone") {
   if (GENERATE(false, true)) options = {.durability = Durability::memory, .clock = &clock};
   begin(chain({"a", "b"}));
   engine->stop_processor("b");
@@ -101,14 +100,45 @@ TEST_CASE_METHOD(ChainBench,
   run();
   const FlowChanges changes = engine->apply(chain({"a", "b"}));
   REQUIRE(changes.removed.size() == 1);
-  CHECK(changes.removed[0].flow_files_in == 30);
+  CHECK(changes.removed[0].flow_files_in == 60);
   CHECK(queue("a->b").flow_files == 90);
   CHECK_THROWS_AS(engine->list("a->x"), UsageError);
 
   CHECK(processor("b").activity == Activity::stopped);
   engine->start_processor("b");
-  CHECK(take() == joined(joined(with_ending(numbered(30), "ab"), with_ending(numbered(30, 30), "axb")),
-                         with_ending(numbered(30, 60), "ab")));
+  CHECK(take() == joined(with_ending(numbered(60), "axb"), with_ending(numbered(30, 60), "ab")));
+}
+
+TEST_CASE_METHOD(ChainBench, "a step that returns is not put in before data that may have passed it, unless told") {
+  const bool restarts = GENERATE(false, true);
+  begin(chain({"a", "x", "b"}));
+  engine->stop_processor("b");
+  offer(numbered(3));
+  run();
+  engine->apply(chain({"a", "b"}));
+  if (restarts) {
+    engine->stop();
+    engine.reset();
+    open(chain({"a", "b"})).stop_processor("b");
+    run();
+  }
+  CHECK_THROWS_WITH(engine->apply(chain({"a", "x", "b"}), 0s),
+                    Catch::Contains("'a->b'") && Catch::Contains("redirect"));
+  Flow told = chain({"a", "x", "b"});
+  told.redirect("a->b", "x->b");
+  engine->apply(std::move(told));
+  engine->start_processor("b");
+  CHECK(take() == with_ending(numbered(3), "axb"));
+}
+
+TEST_CASE_METHOD(ChainBench, "queued data passes each of two steps once when they change places") {
+  begin(chain({"a", "b", "c"}));
+  engine->stop_processor("b");
+  offer(numbered(30));
+  run();
+  engine->apply(chain({"a", "c", "b"}));
+  engine->start_processor("b");
+  CHECK(take() == with_ending(numbered(30), "acb"));
 }
 
 TEST_CASE_METHOD(ChainBench, "a flow that is bad, or cannot start, changes nothing") {

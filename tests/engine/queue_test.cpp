@@ -160,7 +160,7 @@ TEST_CASE("swapping keeps the order, also through a restart") {
   CHECK(bench.disk.list("state/swap").empty());
 }
 
-TEST_CASE("list, peek and purge reach swapped flow files, and spare taken ones") {
+TEST_CASE("list, peek and purge reach swapped flow files, and a purge spares taken ones") {
   Bench bench;
   Engine& engine = bench.open(direct({.swap_threshold = 5}));
   bench.offer(numbered(32, 100));
@@ -171,7 +171,8 @@ TEST_CASE("list, peek and purge reach swapped flow files, and spare taken ones")
   REQUIRE(listed.size() == 20);
   CHECK(engine.peek("in->out", listed.back().id) == "121");
   CHECK(engine.peek("in->out", listed.back().id, 2_B) == "12");
-  CHECK(engine.peek("in->out", held.begin()->id()) == std::nullopt);
+  CHECK(engine.list_taken("in->out").at(0).id == held.begin()->id());
+  CHECK(engine.peek("in->out", held.begin()->id()) == held.read(*held.begin()));
 
   CHECK(engine.purge("in->out") == 30);
   held = engine.outlet("out").take(0);

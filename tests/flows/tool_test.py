@@ -154,7 +154,7 @@ class LocalTest(ToolTest):
             self.assertRegex(self.reload(run), f"{complaint}.*\n.* was not reloaded")
             self.assertEqual(next_mark(), 2)
         self.write("flow.yaml", yaml.replace("  in:", "  input:") + "rename: {in: input}")
-        self.assertIn("added 'input'; removed 'in'", self.reload(run))
+        self.assertIn("renamed 'in' to 'input'", self.reload(run))
         self.assertEqual(next_mark(), 2)
         self.assertEqual(run.stop(), 0)
         self.assertIn("7 records in, 7 out, 0 rejected", run.log())

@@ -1,5 +1,7 @@
 #include "served.hpp"
 
+#include <millrace/testing/far_side.hpp>
+
 TEST_CASE("status, metrics and the graph are the engine's") {
   Served site;
   site.offer(numbered(3));
@@ -144,6 +146,26 @@ TEST_CASE("a queue is listed, and its flow files are shown, redirected and dropp
   CHECK(site.post("/api/redirect" + queue + "&all=true&to=work-%3Ebad") == "200 {\"flow_files\":2}\n");
   CHECK(site.take("bad") == Strings{"four", "one", "three"});
   CHECK(site.take().empty());
+}
+
+TEST_CASE("what a sink holds in an outage is listed, shown and dropped, and the rest is delivered afterwards") {
+  const testing::FarSide far_side{{.is_down = true}};
+  Flow flow;
+  const Step sink = flow.add("ship", far_side.sink());
+  flow.connect(flow.add_inlet("in"), success, sink);
+  Served site{{}, std::move(flow)};
+  site.offer({"one", "two"});
+  site.run();
+  const std::string queue = "?connection=in-%3Eship";
+  REQUIRE(site.engine->list("in->ship").empty());
+
+  CHECK_THAT(site.get("/api/queue" + queue), mentions(R"([{"id":1,)") && mentions(R"("taken":true)"));
+  CHECK(site.get("/api/peek" + queue + "&flow_file=2") == "200 two");
+  CHECK_THAT(site.post("/api/drop" + queue + "&flow_file=1"), has_code(200));
+  far_side.behave({});
+  site.clock.advance(1min);
+  site.run();
+  CHECK(far_side.taken() == Strings{"two"});
 }
 
 TEST_CASE("a viewer's token reads, and changes nothing") {

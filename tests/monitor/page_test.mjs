@@ -1,11 +1,12 @@
 // The page's answer to "is anything wrong?", and its ways to act.
 
 import assert from 'node:assert/strict';
-import { appendFileSync, readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import test from 'node:test';
 
 import { agree, banner, button, link, look, onPage, total } from './browser.mjs';
-import { logJob, markup, orders, serve } from './support.mjs';
+import { logJob, markup, orders, serve, temporaryDirectory } from './support.mjs';
 
 const cells = (page, table, column) =>
   page.getByRole('table', { name: table }).locator(`tbody td:nth-child(${column})`).allTextContents();
@@ -88,6 +89,39 @@ test('a queue shows its records, and they are redirected or dropped only after a
     await button(page, 'Drop all').click();
     await agree(page, 'now 2 records', 'Done, for 1 flow file');
     await button(page, 'parse->output, 0 records').waitFor();
+  });
+});
+
+test('what a sink holds in an outage is shown and redirected, and the sink goes on', async (t) => {
+  const job = await logJob(t, orders(3), { output: { type: 'InvokeHTTP', url: 'http://127.0.0.1:9/' } });
+  await onPage(job.url, async (page) => {
+    await banner(page, /'output' waits out an outage/);
+    await button(page, 'parse->output, 3 records').click();
+    await button(page, 'Look at its records').click();
+    await page.locator('#inspector li').getByText('in hand').waitFor();
+    await page.locator('#inspector').getByRole('button', { name: 'Show' }).click();
+    assert.match(await page.locator('#inspector pre').textContent(), /"id":1.*"id":3/s);
+    await look(page, 'held');
+
+    await page.getByLabel('Redirect to').selectOption('parse->rejected');
+    await button(page, 'Redirect all').click();
+    await agree(page, 'now 3 records', 'Done, for 1 flow file');
+    await total(page, 'Records out', '3');
+    assert.equal(readFileSync(job.rejected, 'utf8').trim().split('\n').length, 3);
+    await page.getByRole('button', { name: /^output,/ }).click();
+    await button(page, 'Stop').waitFor();
+  });
+});
+
+test('log-pipeline shows the options of its steps', async (t) => {
+  const [input, output, rejected, state] = ['input', 'output', 'rejected', 'state'].map((name) => join(temporaryDirectory(), name));
+  writeFileSync(input, '');
+  const { url } = await serve(t, 'log-pipeline', '--input', `file:${input}`, '--output', `file:${output}`,
+    '--rejected', `file:${rejected}`, '--state', state, '--follow', '--monitor', '0');
+  await onPage(url, async (page) => {
+    await page.getByRole('button', { name: /^parse,/ }).click();
+    assert.match(await page.locator('.options').innerText(), /format\s+jsonl.*field\s+message.*pattern\s+\(\?<client>/s);
+    await look(page, 'options');
   });
 });
 

@@ -77,7 +77,8 @@ class ChangingWorld {
       std::string numbers{line};
       std::erase_if(numbers, [](char c) { return c >= 'a'; });
       REQUIRE(numbers == number + ':' + number);
-      REQUIRE(std::ranges::adjacent_find(path, std::greater_equal{}) == path.end());
+      std::ranges::sort(path);
+      REQUIRE(std::ranges::adjacent_find(path) == path.end());
     }
     REQUIRE(next == produced_);
   }
@@ -136,17 +137,18 @@ class ChangingWorld {
     return flow;
   }
 
-  /// With either flow of the last change. If the directory has not heard of that change, the new flow may be refused,
-  /// and so may the old one once a start with the new has got part of the way.
+  /// With either flow of the last change. A flow may be refused once a start with the other has moved data. The new one
+  /// also may if the directory has not heard of the change, or if it brings back a step, for which data has to leave.
   void start_engine() {
     if (is_threaded_) interleaver_.emplace(bench_.clock, chance_.fork());
     const bool tries_new = !chance_.one_in(2);
-    const bool may_be_refused = !is_applied_ && (tries_new || has_tried_new_);
-    has_tried_new_ = has_tried_new_ || tries_new;
+    const bool may_be_refused = tries_new ? !is_applied_ || has_tried_old_ : has_tried_new_;
+    (tries_new ? has_tried_new_ : has_tried_old_) = true;
     try {
       bench_.open(wire(present_ = tries_new ? new_ : old_));
     } catch (const ConfigError&) {
       if (!may_be_refused) throw;
+      has_tried_new_ = has_tried_old_ = true;
       bench_.open(wire(present_ = tries_new ? old_ : new_));
     }
     is_threaded_ ? bench_.engine->start() : void(bench_.engine->step());
@@ -171,7 +173,7 @@ class ChangingWorld {
     if (!bench_.disk.powered()) return;
     old_ = present_;
     new_ = present_.changed(chance_);
-    is_applied_ = has_tried_new_ = false;
+    is_applied_ = has_tried_new_ = has_tried_old_ = false;
     bench_.engine->apply(wire(new_));
     present_ = new_;
     is_applied_ = bench_.disk.powered();
@@ -187,6 +189,7 @@ class ChangingWorld {
   Shape present_;
   bool is_applied_ = false;
   bool has_tried_new_ = false;
+  bool has_tried_old_ = false;
   std::uint64_t changes_ = 0;
   std::uint64_t allowance_ = 0;
   std::uint64_t produced_ = 0;

@@ -67,9 +67,15 @@ std::string in_words(const mr::FlowChanges& changes) {
   std::vector<std::string> removed;
   removed.reserve(changes.removed.size());
   for (const mr::ProcessorStatus& step : changes.removed) removed.push_back(step.name);
+  std::vector<std::string> added = changes.added;
   std::string text;
+  for (const auto& [old_name, new_name] : changes.renamed) {
+    text += fmt::format("; renamed '{}' to '{}'", old_name, new_name);
+    std::erase(removed, old_name);
+    std::erase(added, new_name);
+  }
   for (const auto& [verb, names] :
-       {std::pair{"added", changes.added}, {"removed", removed}, {"restarted", changes.restarted}}) {
+       {std::pair{"added", added}, {"removed", removed}, {"restarted", changes.restarted}}) {
     if (!names.empty()) text += fmt::format("; {} '{}'", verb, fmt::join(names, "', '"));
   }
   return text.empty() ? "; no step was restarted" : text;

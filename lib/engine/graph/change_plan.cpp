@@ -54,6 +54,27 @@ class Placing {
     return source == nullptr ? nullptr : way_out_of(*source, gone);
   }
 
+  struct Insertion {
+    Connection* entrance = nullptr;
+    std::vector<const Node*> steps;
+  };
+
+  /// The steps that have been put in between its ends, if the flow files have yet to pass all of them.
+  [[nodiscard]] std::optional<Insertion> insertion_in(const Layout::Link& gone) const {
+    const Layout::Step* source = successor(gone.source);
+    const Layout::Step* destination = successor(gone.destination);
+    if (source == nullptr || destination == nullptr) return std::nullopt;
+    Insertion insertion{way_out_of(*source, gone), {}};
+    if (insertion.entrance == nullptr) return std::nullopt;
+    const Node* first = to_.find(insertion.entrance)->destination;
+    for (const Layout::Step& step : to_.steps) {
+      if (&step == destination || !to_.leads(first, step.node) || !to_.leads(step.node, destination->node)) continue;
+      if (from_.leads(step.node, gone.source)) return std::nullopt;
+      insertion.steps.push_back(step.node);
+    }
+    return insertion.steps.empty() ? std::nullopt : std::optional{std::move(insertion)};
+  }
+
  private:
   [[nodiscard]] const Layout::Step* successor(const Node* node) const {
     const auto renamed = names_.find(node->name);
@@ -100,10 +121,11 @@ class Placing {
 
 }  // namespace
 
-ChangePlan::ChangePlan(Layout present, Layout wanted, const Blueprint& blueprint)
+ChangePlan::ChangePlan(Layout present, Layout wanted, const Blueprint& blueprint,
+                       const std::set<const Node*>& returning)
     : before(std::move(present)), after(std::move(wanted)) {
   sort_steps(blueprint);
-  place_queues(blueprint);
+  place_queues(blueprint, returning);
   find_rewired();
 }
 
@@ -152,18 +174,27 @@ void ChangePlan::sort_steps(const Blueprint& blueprint) {
   }
 }
 
-void ChangePlan::place_queues(const Blueprint& blueprint) {
+void ChangePlan::place_queues(const Blueprint& blueprint, const std::set<const Node*>& returning) {
+  const Placing placing{before, after, detours.steps};
+  const auto returns = [&](const Node* node) { return returning.contains(node); };
   for (const Layout::Link& link : before.links) {
     if (after.find(link.connection) != nullptr) continue;
-    Connection* place = Placing{before, after, detours.steps}.place_for(link);
+    Connection* place = placing.place_for(link);
     const auto said = blueprint.leftovers.find(link.connection->name);
     if (said != blueprint.leftovers.end()) {
       const auto is_named = [&](const Layout::Link& other) { return other.connection->name == said->second; };
       const auto named = std::ranges::find_if(after.links, is_named);
       place = named == after.links.end() ? nullptr : named->connection;
-    } else if (place == nullptr) {
-      dead_ends.push_back(link.connection);
-      continue;
+    } else {
+      // A step that is put in, such as a mask, is meant for what is queued too. But some of that may have passed one
+      // that returns, and there is no telling which.
+      if (const auto insertion = placing.insertion_in(link)) {
+        place = std::ranges::any_of(insertion->steps, returns) ? nullptr : insertion->entrance;
+      }
+      if (place == nullptr) {
+        dead_ends.push_back(link.connection);
+        continue;
+      }
     }
     moves.emplace_back(link.connection, place);
     if (place == nullptr) continue;

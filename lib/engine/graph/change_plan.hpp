@@ -11,7 +11,8 @@ namespace millrace::detail {
 /// What it takes to get a running engine from one layout to another.
 struct ChangePlan {
   /// Throws ConfigError. In `after`, each step that has not changed is given the processor that is running.
-  ChangePlan(Layout present, Layout wanted, const Blueprint& blueprint);
+  /// `returning` are the steps that an earlier flow had, and the present one has not.
+  ChangePlan(Layout present, Layout wanted, const Blueprint& blueprint, const std::set<const Node*>& returning);
 
   /// Whether steps or connections come or go, which the directory must know.
   [[nodiscard]] bool changes_names() const;
@@ -39,7 +40,7 @@ struct ChangePlan {
 
  private:
   void sort_steps(const Blueprint& blueprint);
-  void place_queues(const Blueprint& blueprint);
+  void place_queues(const Blueprint& blueprint, const std::set<const Node*>& returning);
   void find_rewired();
 };
 

@@ -10,9 +10,13 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::string_view arrow = "->";
+constexpr std::string_view known_prefix = "known/";
 
 /// In the engine's own state, this key has the type of a step that the directory knows.
 std::string type_key(std::string_view step) { return fmt::format("type/{}", step); }
+
+/// This one is there for each step that the directory has ever known.
+std::string known_key(std::string_view step) { return fmt::format("{}{}", known_prefix, step); }
 
 constexpr std::string_view detours_key = "detours";
 
@@ -65,9 +69,15 @@ class Adaptation {
       if (const auto type = types_.find(type_key(name))) types.put(*type);
     }
     if (!problems_.empty()) throw ConfigError(std::move(problems_));
-    for (const Node* node : topology_.stop_order) types.put({type_key(node->name), node->traits.type});
+    for (const auto known = types_.cursor(known_prefix); known->entry() != nullptr; known->next()) {
+      if (known->entry()->key.starts_with(known_prefix)) types.put(*known->entry());
+    }
+    for (const Node* node : topology_.stop_order) {
+      types.put({type_key(node->name), node->traits.type});
+      types.put({known_key(node->name), ""});
+    }
     // This start may be cut short before it has moved everything.
-    if (const auto noted = types_.find(detours_key)) types.put(*noted);
+    if (types_.find(detours_key)) types.put({detours_key, encode(detours_)});
     stored_.states[std::string{engine_name}].recent = std::move(types);
   }
 
@@ -103,7 +113,13 @@ class Adaptation {
     }
     const auto detour = detours_.connections.find(queue.name);
     if (detour != detours_.connections.end() && topology_.connection(detour->second) != nullptr) {
-      return void(blueprint_.leftovers[queue.name] = detour->second);
+      const std::string& place = *(blueprint_.leftovers[queue.name] = detour->second);
+      // From there the other flow would take them to another queue than this one, and so past a step or through it
+      // twice.
+      const auto way_back = detours_.connections.find(place);
+      if (way_back != detours_.connections.end() && way_back->second != queue.name)
+        detours_.connections.erase(way_back);
+      return;
     }
     problems_.push_back(unclaimed_queue_problem(queue.name, count));
   }
@@ -148,6 +164,11 @@ void note_detours(KeyStore& engine_state, const Detours& detours) {
 
 void note_step(KeyStore& engine_state, std::string_view name, std::string_view type) {
   engine_state.apply({type_key(name), type}, {});
+  engine_state.apply({known_key(name), ""}, {});
+}
+
+bool has_known_step(const KeyStore& engine_state, std::string_view name) {
+  return engine_state.recent().find(known_key(name)).has_value();
 }
 
 std::string unclaimed_queue_problem(std::string_view connection, std::uint64_t flow_files) {

@@ -22,6 +22,8 @@ struct Detours {
 /// These add to the engine's own state.
 void note_detours(KeyStore& engine_state, const Detours& detours);
 void note_step(KeyStore& engine_state, std::string_view name, std::string_view type);
+/// Whether any flow on this directory has had such a step.
+[[nodiscard]] bool has_known_step(const KeyStore& engine_state, std::string_view name);
 
 [[nodiscard]] std::string unclaimed_queue_problem(std::string_view connection, std::uint64_t flow_files);
 [[nodiscard]] std::string state_conflict_problem(std::string_view old_name, std::string_view new_name);

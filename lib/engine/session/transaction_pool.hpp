@@ -36,13 +36,14 @@ class TransactionPool {
     });
   }
 
-  /// Adds the flow files that sessions have taken and not committed to the images of their queues.
-  void add_taken(std::span<QueueImage> images) const MILLRACE_LOCKED {
+  /// Calls `visit` with each flow file that a session has taken and not committed, and the connection that it is from.
+  template <class Visit>
+  void for_each_taken(Visit visit) const MILLRACE_LOCKED {
     for (const auto& transaction : all_) {
       const Work& work = transaction->work;
       for (std::size_t place = 0; place < work.held; ++place) {
         const Taken& taken = work.taken[place];
-        if (taken.origin != nullptr) images[taken.origin->index].items.push_back(taken.item);
+        if (taken.origin != nullptr) visit(*taken.origin, taken.item);
       }
     }
   }

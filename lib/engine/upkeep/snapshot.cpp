@@ -20,7 +20,8 @@ Snapshot Snapshots::take() const {
     for (const auto& connection : flow_.topology.connections) {
       checkpoint.queues.push_back(connection->queue.snapshot(connection->name));
     }
-    transactions_.add_taken(checkpoint.queues);
+    transactions_.for_each_taken(
+        [&](const Connection& origin, const Item& item) { checkpoint.queues[origin.index].items.push_back(item); });
   }
   for (QueueImage& queue : checkpoint.queues) {
     // The copies must not keep cached content from being freed while the disk is waited for.

@@ -69,7 +69,7 @@ import { encoded } from './route.js';
  * @property {string} last @property {{reference: Query, reason: string, bytes: string | null}[]} examples
  */
 
-/** @typedef {FlowFileState & {id: number, records: number, entered: string}} Queued */
+/** @typedef {FlowFileState & {id: number, records: number, entered: string, taken: boolean}} Queued */
 
 export class Unauthorized extends Error {}
 /** The request may or may not have arrived. */

@@ -46,7 +46,8 @@ export class QueuePanel {
     return html('div', { class: 'queue-panel' },
       html('p', { class: 'quiet' }, queue && queue.taken > 0 && queue.oldest > 1 && [
         link('flow', { step: queue.destination }, queue.destination),
-        ` has ${counted(queue.taken, 'flow file')} in hand. Stop it to see, drop or redirect those too.`,
+        ` has ${counted(queue.taken, 'flow file')} in hand.`,
+        ' In an outage, a drop or a redirect reaches those too, and restarts that step.',
       ]),
       html('p', { class: 'actions' },
         html('button', { onclick: () => this.#list() }, 'Look at its records'),
@@ -58,7 +59,7 @@ export class QueuePanel {
         this.#redirectButton('Redirect all', { all: 'true' }, all)),
       this.#isListed && [
         this.#question.note(({ flow_files: files }) => (files.length === 0
-          ? 'Nothing waits that a step is not working on.'
+          ? 'Nothing waits here.'
           : `The next ${counted(files.length, 'flow file')}:`)),
         html('ul', {}, this.#question.answer?.flow_files.map((file) => this.#item(file, mayAct))),
       ]);
@@ -71,7 +72,8 @@ export class QueuePanel {
     const reason = file.attributes['failure.reason'];
     return html('li', {},
       html('p', {}, link('lineage', target, counted(file.records, 'record')),
-        html('small', { class: 'quiet' }, ` ${size(file.size)} · made ${moment(file.entered)} UTC`)),
+        html('small', { class: 'quiet' }, ` ${size(file.size)} · made ${moment(file.entered)} UTC`,
+          file.taken && ' · in hand')),
       reason && html('p', { class: 'problem' }, reason),
       html('p', { class: 'actions' }, html('button', { onclick: () => this.#peek(file) }, 'Show'),
         mayAct && [html('button', { onclick: () => this.#drop(target, what) }, 'Drop'),
