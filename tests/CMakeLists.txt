@@ -37,13 +37,13 @@ function(millrace_add_tests name)
 endfunction()
 
 # millrace_add_python_tests(<name> <file> [CLASS <test case>] [PROPERTIES <name> <value>...])
-# They share log_pipeline/harness.py, and the servers in sinks.
+# They share log_pipeline/harness.py, and the servers in sinks. They are the long ones, so their cost starts them first.
 function(millrace_add_python_tests name file)
   cmake_parse_arguments(PARSE_ARGV 2 tests "" "CLASS" "PROPERTIES")
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file} --verbose ${tests_CLASS})
   set(environment MILLRACE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} MILLRACE_BROKER=${broker_directory}
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/log_pipeline:${PROJECT_SOURCE_DIR}/tests/sinks)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}" ${tests_PROPERTIES})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST 10 ENVIRONMENT "${environment}" ${tests_PROPERTIES})
 endfunction()
 
 millrace_add_folders(.)

@@ -7,5 +7,5 @@ foreach(subject IN ITEMS files inputs readme disk formats)
 endforeach()
 foreach(class IN ITEMS OneNodeTest ThreeNodesTest)
   millrace_add_python_tests("log-pipeline: ${class}" kafka_test.py CLASS ${class}
-    PROPERTIES LABELS server FIXTURES_REQUIRED kafka)
+    PROPERTIES COST 20 LABELS server FIXTURES_REQUIRED kafka)
 endforeach()

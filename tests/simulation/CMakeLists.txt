@@ -30,4 +30,4 @@ list(TRANSFORM replacements REPLACE "^.* __wrap_" "LINKER:--wrap=")
 target_link_options(simulation_tests PRIVATE ${replacements})
 
 add_test(NAME "simulation: leaving out any sync is caught" COMMAND simulation_tests "leaving out any sync is caught")
-set_tests_properties("simulation: leaving out any sync is caught" PROPERTIES LABELS slow)
+set_tests_properties("simulation: leaving out any sync is caught" PROPERTIES COST 10 LABELS slow)
