@@ -148,7 +148,7 @@ TEST_CASE("a blamed flow file that failure would drop is set aside, and can be t
   CHECK(bench.engine->drain());
 
   bench.open(without_failure_queue(relay, true));
-  CHECK(bench.logged("1 flow files that were set aside wait in"));
+  CHECK(bench.logged("holds 1 flow file that the flow has set aside"));
   const QueuedFlowFile kept = bench.engine->list(set_aside_queue).at(0);
   CHECK(kept.attributes.find(reason_attribute) == "cannot digest it");
   CHECK(bench.engine->peek(set_aside_queue, kept.id) == "poison");

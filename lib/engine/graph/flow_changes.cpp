@@ -1,6 +1,7 @@
 #include "engine/graph/flow_changes.hpp"
 
 #include "base/logging.hpp"
+#include "base/wording.hpp"
 
 #include <fmt/format.h>
 
@@ -172,9 +173,8 @@ bool has_known_step(const KeyStore& engine_state, std::string_view name) {
 }
 
 std::string unclaimed_queue_problem(std::string_view connection, std::uint64_t flow_files) {
-  return fmt::format(
-      "connection '{}' is no longer in the flow, but holds {} flow files; call Flow::redirect or Flow::discard",
-      connection, flow_files);
+  return fmt::format("connection '{}' is no longer in the flow, but holds {}; call Flow::redirect or Flow::discard",
+                     connection, counted(flow_files, "flow file"));
 }
 
 std::string state_conflict_problem(std::string_view old_name, std::string_view new_name) {

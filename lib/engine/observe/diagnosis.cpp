@@ -1,5 +1,7 @@
 #include "engine/observe/diagnosis.hpp"
 
+#include "base/wording.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -26,11 +28,6 @@ constexpr double tiny_batch = 4;
 constexpr std::uint64_t least_growth = 1000;
 
 std::string percent(double share) { return fmt::format("{:.0f}%", std::clamp(share, 0.0, 1.0) * 100); }
-
-template <class Count>
-std::string counted(Count count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 /// What one step did between the readings.
 struct StepWork {

@@ -1,5 +1,6 @@
 #include "engine/upkeep/leftovers.hpp"
 
+#include "base/wording.hpp"
 #include "engine/graph/flow_changes.hpp"
 
 #include <fmt/format.h>
@@ -42,7 +43,7 @@ void move_queues(const std::vector<std::pair<Connection*, Connection*>>& moves, 
     const std::string fate = place != nullptr
                                  ? fmt::format("redirected from '{}' to '{}'", connection->name, place->name)
                                  : fmt::format("discarded with connection '{}'", connection->name);
-    env.log(LogLevel::info, fmt::format("{} flow files are {}", count, fate));
+    env.log(LogLevel::info, fmt::format("{}: {}", counted(count, "flow file"), fate));
     if (place != nullptr) {
       redirected[place->index].push_back(connection);
     } else {
@@ -90,7 +91,8 @@ void warn_of_leftovers(const Env& env, const FlowState& flow) {
                                            name));
   }
   if (const std::uint64_t count = count_in(*flow.topology.set_aside, flow); count > 0) {
-    env.log(LogLevel::warning, fmt::format("{} flow files that were set aside wait in '{}'", count, set_aside_queue));
+    env.log(LogLevel::warning,
+            fmt::format("'{}' holds {} that the flow has set aside", set_aside_queue, counted(count, "flow file")));
   }
 }
 
