@@ -39,6 +39,10 @@ endfunction()
 # millrace_add_python_tests(<name> <file> [CLASS <test case>] [PROPERTIES <name> <value>...])
 # They share log_pipeline/harness.py, and the servers in sinks. They are the long ones, so their cost starts them first.
 function(millrace_add_python_tests name file)
+  # They start the programs themselves, and so with no emulator.
+  if(CMAKE_CROSSCOMPILING)
+    return()
+  endif()
   cmake_parse_arguments(PARSE_ARGV 2 tests "" "CLASS" "PROPERTIES")
   add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${file} --verbose ${tests_CLASS})
   set(environment MILLRACE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} MILLRACE_BROKER=${broker_directory}
