@@ -18,20 +18,20 @@ set(broker_script ${PROJECT_SOURCE_DIR}/tools/kafka/broker)
 set(broker_directory ${PROJECT_BINARY_DIR}/broker)
 add_test(NAME "start Kafka" COMMAND ${broker_script} start ${broker_directory})
 add_test(NAME "stop Kafka" COMMAND ${broker_script} stop ${broker_directory})
-set_tests_properties("start Kafka" PROPERTIES FIXTURES_SETUP kafka LABELS server)
+set_tests_properties("start Kafka" PROPERTIES FIXTURES_SETUP kafka COST 30 LABELS server)
 set_tests_properties("stop Kafka" PROPERTIES FIXTURES_CLEANUP kafka LABELS server)
 
 # millrace_add_tests(<name> SOURCES <source>... LINK <library>... [LABELS <label>...] [PROPERTIES <name> <value>...])
-# Tests that need a server carry the label "server", which `./dev test --quick` leaves out. They find the broker's
-# addresses in the directory that MILLRACE_BROKER names.
+# `./dev test --quick` leaves out the labels "slow", "server" and "broker". Tests with the last find the Kafka broker's
+# addresses in the directory that MILLRACE_BROKER names, and also run under the thread sanitizer.
 function(millrace_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "SOURCES;LINK;LABELS;PROPERTIES")
   millrace_add_program(${name}_tests SOURCES ${tests_SOURCES} LINK test_support ${tests_LINK})
   if(tests_LABELS)
     list(APPEND tests_PROPERTIES LABELS ${tests_LABELS})
   endif()
-  if("server" IN_LIST tests_LABELS)
-    list(APPEND tests_PROPERTIES FIXTURES_REQUIRED kafka ENVIRONMENT MILLRACE_BROKER=${broker_directory})
+  if("broker" IN_LIST tests_LABELS)
+    list(APPEND tests_PROPERTIES COST 5 FIXTURES_REQUIRED kafka ENVIRONMENT MILLRACE_BROKER=${broker_directory})
   endif()
   catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 300 ${tests_PROPERTIES})
 endfunction()

@@ -122,8 +122,7 @@ TEST_CASE_METHOD(ChainBench, "a step that returns is not put in before data that
     open(chain({"a", "b"})).stop_processor("b");
     run();
   }
-  CHECK_THROWS_WITH(engine->apply(chain({"a", "x", "b"}), 0s),
-                    Catch::Contains("'a->b'") && Catch::Contains("redirect"));
+  CHECK_THROWS_WITH(engine->apply(chain({"a", "x", "b"}), 0s), mentions("'a->b'") && mentions("redirect"));
   Flow told = chain({"a", "x", "b"});
   told.redirect("a->b", "x->b");
   engine->apply(std::move(told));
@@ -150,8 +149,7 @@ TEST_CASE_METHOD(ChainBench, "a flow that is bad, or cannot start, changes nothi
   Flow unwired = chain({"A", "b"});
   add_marker(unwired, "c", "c");
   CHECK_THROWS_AS(engine->apply(std::move(unwired)), ConfigError);
-  CHECK_THROWS_WITH(engine->apply(chain({"B", "b"})),
-                    Catch::Contains("step 'A' has state but is no longer in the flow"));
+  CHECK_THROWS_WITH(engine->apply(chain({"B", "b"})), mentions("step 'A' has state but is no longer in the flow"));
   CHECK(events.empty());
 
   CHECK_THROWS_WITH(engine->apply(chain({"B", "x!", "by"}, "A")), "processor 'x' cannot start: no such port");
@@ -209,7 +207,7 @@ TEST_CASE_METHOD(ChainBench, "a branch is removed once it is empty, and its copi
   engine->apply(with_branch());
   engine->stop_processor("copy");
   offer({"2"});
-  CHECK_THROWS_WITH(engine->apply(chain({})), Catch::Contains("'in->copy' is no longer in the flow, but holds 1"));
+  CHECK_THROWS_WITH(engine->apply(chain({})), mentions("'in->copy' is no longer in the flow, but holds 1"));
   offer({"3"});
   Flow discarding = chain({});
   discarding.discard("in->copy");
@@ -223,7 +221,7 @@ TEST_CASE_METHOD(ChainBench, "an outlet is rewired only when it has nothing on l
   offer({"1"});
   {
     const Delivery delivery = engine->outlet("out").take();
-    CHECK_THROWS_WITH(engine->apply(chain({"a"})), Catch::Contains("until its deliveries are acknowledged"));
+    CHECK_THROWS_WITH(engine->apply(chain({"a"})), mentions("until its deliveries are acknowledged"));
   }
   const Inlet old_inlet = engine->inlet("in");
   Flow flow;

@@ -16,7 +16,7 @@ target_include_directories(kafka_tests PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 
 millrace_add_tests(kafka_server
   SOURCES group_test.cpp messages_test.cpp refusal_test.cpp set_aside_test.cpp stored_test.cpp topics_test.cpp
-  LINK millrace::kafka millrace::testing test_cluster LABELS server)
+  LINK millrace::kafka millrace::testing test_cluster LABELS broker)
 if(MILLRACE_RECORDS)
   target_sources(kafka_server_tests PRIVATE windows_test.cpp)
   target_link_libraries(kafka_server_tests PRIVATE millrace::records)

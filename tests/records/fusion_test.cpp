@@ -100,7 +100,7 @@ TEST_CASE("a replay from inside a chain starts at its head, with only the record
   CHECK(bench.take("bad").size() == 1);
 
   const ReplayResult result = bench.engine->provenance().replay(first_event_of(bench, "second"));
-  CHECK_THAT(result.message, Catch::Contains("'in->check'"));
+  CHECK_THAT(result.message, mentions("'in->check'"));
   CHECK(bench.take() == Strings{finished(2) + finished(3)});
   CHECK(bench.take("bad").empty());
 }
@@ -120,7 +120,7 @@ TEST_CASE("a record that a fused step rejects has the bytes that it came to that
 
   refuses = false;
   CHECK_THAT(bench.engine->provenance().replay_record(RecordRef::at(input_uri, 1)).message,
-             Catch::Contains("'first->second'"));
+             mentions("'first->second'"));
   CHECK(bench.take() == Strings{finished(2)});
 }
 

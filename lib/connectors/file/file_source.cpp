@@ -4,6 +4,7 @@
 #include "platform/shell_pattern.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
