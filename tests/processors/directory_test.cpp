@@ -1,5 +1,7 @@
 #include "processors/helpers.hpp"
 
+#include <algorithm>
+
 TEST_CASE("PutFile names a file by the filename attribute, or by the uuid") {
   auto rig = Rig::of<PutFile>({.directory = "out"});
   rig.feed("named", {{"filename", "sub/a.txt"}});
