@@ -5,6 +5,7 @@
 #include "expression/strings.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 namespace millrace::expression {

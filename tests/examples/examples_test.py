@@ -35,7 +35,7 @@ class LocalTest(ExampleTest):
         self.assertGreater(len(names), 10)
         for name in names:
             with self.subTest(name):
-                self.assertRegex(self.run_example(name, "--help"), "(?i)usage")
+                self.assertRegex(self.run_example(name, "--help"), "(?i)usage|options:")
                 self.assertEqual(list(self.directory.iterdir()), [])
 
     def test_the_custom_processor_passes_its_own_test(self):

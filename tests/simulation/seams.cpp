@@ -95,6 +95,13 @@ int __wrap_pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* lo
   return Interleaver::current()->elapsed() >= deadline ? ETIMEDOUT : 0;
 }
 
+// A C++ library that was built for a C library without that call uses this one, with the system's clock.
+int __real_pthread_cond_timedwait(pthread_cond_t*, pthread_mutex_t*, const timespec*);
+int __wrap_pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* lock, const timespec* until) {
+  if (Interleaver::current() == nullptr) return __real_pthread_cond_timedwait(condition, lock, until);
+  return __wrap_pthread_cond_clockwait(condition, lock, CLOCK_REALTIME, until);
+}
+
 using Condition = std::condition_variable;
 using HeldLock = std::unique_lock<std::mutex>;
 
@@ -116,12 +123,18 @@ void __wrap__ZNSt18condition_variable10notify_oneEv(Condition* condition) {
   __wrap__ZNSt18condition_variable10notify_allEv(condition);
 }
 
-// std::chrono::steady_clock::now, by which the engine's stops and waits time out.
+// std::chrono::steady_clock::now and system_clock::now, by which the engine's stops and waits time out.
 
 std::int64_t __real__ZNSt6chrono3_V212steady_clock3nowEv();
 std::int64_t __wrap__ZNSt6chrono3_V212steady_clock3nowEv() {
   const Interleaver* const interleaver = Interleaver::current();
   return interleaver != nullptr ? interleaver->elapsed().count() : __real__ZNSt6chrono3_V212steady_clock3nowEv();
+}
+
+std::int64_t __real__ZNSt6chrono3_V212system_clock3nowEv();
+std::int64_t __wrap__ZNSt6chrono3_V212system_clock3nowEv() {
+  const Interleaver* const interleaver = Interleaver::current();
+  return interleaver != nullptr ? interleaver->elapsed().count() : __real__ZNSt6chrono3_V212system_clock3nowEv();
 }
 
 // std::this_thread::sleep_for.

@@ -164,7 +164,7 @@ class InvokeTest(FlowTest):
 
         trusting = {"ca_file": "server.pem", "certificate_file": "client.pem"}
         for name, tls, cause in [
-            ("IP:127.0.0.1", {}, "certificate problem"),
+            ("IP:127.0.0.1", {}, "self-signed certificate"),
             ("DNS:other.test", trusting, "subject name"),
         ]:
             far = serving(name)

@@ -1,5 +1,7 @@
 #include "connectors/kafka/set_aside_copier.hpp"
 
+#include <millrace/errors.hpp>
+
 #include <fmt/format.h>
 
 #include <thread>
