@@ -22,7 +22,7 @@ RecordId id_from_lasting(const Attributes& attributes) {
   return id_from(facts.bytes());
 }
 
-/// A file's lines have offsets too, but no timestamps.
+/// The lines of a file or a listener have offsets too, but no timestamps.
 bool is_from_message(const RecordEntry& entry) { return entry.offset && entry.timestamp; }
 
 }  // namespace

@@ -28,7 +28,7 @@ OUTSIDE = [
     ],
     ["script"],
     ["expression", "processors", "connectors/file"],
-    ["expression", "processors", "connectors/net"],
+    ["expression", "processors", "connectors/common", "connectors/net"],
     ["expression", "processors", "connectors/common", "connectors/http", "connectors/otlp"],
     ["expression", "processors", "connectors/common", "connectors/http", "connectors/s3"],
     ["expression", "processors", "connectors/common", "connectors/sql"],

@@ -109,6 +109,23 @@ TEST_CASE("ListenTCP keeps its clients' lines apart") {
   CHECK(records_of(await_records(rig, 1)) == Strings{"half"});
 }
 
+TEST_CASE("a listener numbers its records through clients and restarts") {
+  auto rig = Rig::of<ListenTCP>({.batch_size = 2});
+  const auto offsets_of = [&](std::string_view lines, std::size_t count) {
+    const Client client{rig};
+    client.send(lines);
+    std::vector<std::uint64_t> offsets;
+    for (const Output& output : await_records(rig, count)) {
+      for (const RecordEntry& entry : output.entries()) offsets.push_back(entry.offset.value_or(0));
+    }
+    return offsets;
+  };
+  CHECK(offsets_of("a\nb\nc\n", 3) == std::vector<std::uint64_t>{1, 2, 3});
+  CHECK(offsets_of("d\n", 1) == std::vector<std::uint64_t>{4});
+  rig.restart();
+  CHECK(offsets_of("e\n", 1) == std::vector<std::uint64_t>{5});
+}
+
 TEST_CASE("half a line before a reset goes to failure") {
   auto rig = Rig::of<ListenTCP>({});
   {

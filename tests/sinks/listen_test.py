@@ -99,6 +99,28 @@ class ListenTest(FlowTest):
         self.assertEqual(self.curl(b"x", flags=["-XDELETE"])[0], 405)
         self.assertEqual(self.lines_after_stop(run), [])
 
+    def test_each_record_of_a_request_is_found_and_replayed_alone(self):
+        flow = self.write_flow(
+            input={"type": "ListenHTTP", "port": self.port, "to": "check"},
+            check={"type": "ValidateRecord", "to": {"valid": "output", "invalid": "output", "failure": "output"}},
+            output={"type": "AppendFile", "path": self.output.name},
+        )
+        run = self.start_listening(flow, self.port)
+        for body in (b'{"user": "ana"}\n{first\n{"user": "ana"}', b"{second\n{third"):
+            self.assertEqual(self.curl(body, "Content-Type: application/x-ndjson"), (200, ""))
+        wait_until(lambda: self.output.read_text().count("\n") == 5, "all is written")
+        before = self.lines_after_stop(run)
+
+        def ask(*command):
+            return json.loads(subprocess.check_output([program("millrace"), *command, "--json", "--state", self.state]))
+
+        stories = ask("lineage", "--field", "user=ana")["records"]
+        self.assertEqual([(story["offset"], story["shared"]) for story in stories], [(1, False), (3, False)])
+        self.assertEqual(ask("replay", "--source", stories[0]["transit_uri"], "--offset", "5")["records"], 1)
+        run = self.start_listening(flow, self.port)
+        wait_until(lambda: self.output.read_text().count("\n") > 5, "the replay is written")
+        self.assertEqual(self.lines_after_stop(run), [*before, "{third"])
+
     def test_a_token_is_asked_for_and_read_again(self):
         token = self.directory / "token"
         token.write_text("first-token\n")

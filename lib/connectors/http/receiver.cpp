@@ -1,6 +1,7 @@
 #include "connectors/http/receiver.hpp"
 
 #include "base/text.hpp"
+#include "connectors/common/record_numbers.hpp"
 #include "connectors/http/credentials.hpp"
 #include "connectors/http/packing.hpp"
 #include "connectors/http/posting.hpp"
@@ -181,7 +182,7 @@ std::size_t Receiver::store(Session& session, const Incoming& request, const Ser
       if (header != request.headers.end()) attributes["http.headers." + name] = header->second;
     }
     const FlowFile file = session.create(intake.content, Attributes{attributes});
-    if (intake.table.size() > 0) session.set_records(file, intake.table);
+    if (intake.table.size() > 0) detail::set_numbered_records(session, file, intake.table.table());
     session.report(file, EventType::receive, uri);
     session.count("records", std::max<std::int64_t>(1, static_cast<std::int64_t>(intake.table.size())));
     session.transfer(file, success);

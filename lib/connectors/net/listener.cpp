@@ -1,5 +1,6 @@
 #include "connectors/net/listener.hpp"
 
+#include "connectors/common/record_numbers.hpp"
 #include "connectors/net/drop_report.hpp"
 #include "connectors/net/message_framer.hpp"
 #include "platform/io_scope.hpp"
@@ -133,7 +134,7 @@ class Listener::Server {
     }
     for (const Bundle& bundle : taken_) {
       const FlowFile file = session.create(bundle.content, bundle.origin->attributes);
-      session.set_records(file, bundle.table);
+      set_numbered_records(session, file, bundle.table.table());
       session.report(file, EventType::receive, bundle.origin->uri);
       if (bundle.reason.empty()) {
         session.set_attribute(file, "record.count", std::to_string(bundle.table.size()));
