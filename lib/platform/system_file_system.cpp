@@ -9,13 +9,18 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 namespace millrace {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A process that has just been killed keeps its locks until its last write has returned.
+constexpr std::chrono::seconds patience_with_lock_holder{3};
 
 std::error_code last_error() { return {errno, std::generic_category()}; }
 
@@ -201,7 +206,11 @@ class PosixFileSystem final : public FileSystem {
 
   std::unique_ptr<File> lock(const fs::path& path) override {
     auto file = std::make_unique<PosixFile>(path, O_RDWR | O_CREAT, 0600);
-    if (!file->try_lock()) return nullptr;
+    const auto deadline = std::chrono::steady_clock::now() + patience_with_lock_holder;
+    while (!file->try_lock()) {
+      if (std::chrono::steady_clock::now() >= deadline) return nullptr;
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    }
     return file;
   }
 };

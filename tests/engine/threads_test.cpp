@@ -209,6 +209,23 @@ TEST_CASE("timers fire on the real clock") {
   CHECK_THROWS_AS(engine.step(), UsageError);
 }
 
+TEST_CASE("an engine waits for one that is about to leave its directory, and is refused by one that stays") {
+  const TemporaryDirectory directory;
+  const EngineOptions options{.directory = directory.path()};
+  auto first = std::make_unique<Engine>(line(), options);
+  const std::size_t descriptors = count_entries("/proc/self/fd");
+  CHECK_THROWS_WITH(Engine(line(), options), mentions("is locked"));
+  CHECK(count_entries("/proc/self/fd") == descriptors);
+  first.reset();
+
+  std::unique_ptr<File> lock = system_file_system().lock(directory.path() / "lock");
+  const std::jthread leaving{[&] {
+    std::this_thread::sleep_for(50ms);
+    lock.reset();
+  }};
+  CHECK_NOTHROW(Engine(line(), options));
+}
+
 TEST_CASE("a thousand starts and stops leave no thread or descriptor, and files that only their owner can read") {
   const TemporaryDirectory directory;
   const auto cycle = [&] {
@@ -217,7 +234,6 @@ TEST_CASE("a thousand starts and stops leave no thread or descriptor, and files 
                   {.directory = directory.path(), .provenance = {.max_size = 8_KiB}, .archive = {.max_size = 1_KiB}}};
     engine.start();
     engine.inlet("in").offer("a")->wait();
-    CHECK_THROWS_WITH(Engine(line(), {.directory = directory.path()}), mentions("is locked"));
     engine.outlet("out").take(1, patience).acknowledge();
   };
   cycle();

@@ -114,13 +114,15 @@ test('what a sink holds in an outage is shown and redirected, and the sink goes 
 });
 
 test('log-pipeline shows the options of its steps', async (t) => {
-  const [input, output, rejected, state] = ['input', 'output', 'rejected', 'state'].map((name) => join(temporaryDirectory(), name));
+  const directory = temporaryDirectory();
+  const [input, output, rejected, state] = ['in', 'out', 'rejected', 'state'].map((name) => join(directory, name));
   writeFileSync(input, '');
   const { url } = await serve(t, 'log-pipeline', '--input', `file:${input}`, '--output', `file:${output}`,
     '--rejected', `file:${rejected}`, '--state', state, '--follow', '--monitor', '0');
   await onPage(url, async (page) => {
     await page.getByRole('button', { name: /^parse,/ }).click();
-    assert.match(await page.locator('.options').innerText(), /format\s+jsonl.*field\s+message.*pattern\s+\(\?<client>/s);
+    const options = await page.locator('.options').innerText();
+    assert.match(options, /format\s+jsonl.*field\s+message.*pattern\s+\(\?<client>/s);
     await look(page, 'options');
   });
 });
