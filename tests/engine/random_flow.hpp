@@ -1,21 +1,12 @@
 #pragma once
 
 #include "engine/bench.hpp"
+#include "support/seeds.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <random>
 #include <set>
-
-/// MILLRACE_SEEDS=COUNT, or FIRST-LAST, replaces a test's usual seeds.
-inline std::pair<std::uint64_t, std::uint64_t> seed_range(std::uint64_t usual) {
-  const char* asked = std::getenv("MILLRACE_SEEDS");  // NOLINT(concurrency-mt-unsafe): no other thread is running
-  if (asked == nullptr) return {1, usual};
-  const std::string text = asked;
-  const std::size_t dash = text.find('-');
-  return {dash == std::string::npos ? 1 : std::stoull(text), std::stoull(text.substr(dash + 1))};
-}
 
 /// A record as it enters a flow: its number, and bytes that follow from that. Each processor adds its letter.
 inline std::string record_text(std::uint64_t number) {

@@ -191,7 +191,7 @@ TEST_CASE("a damaged key file stops the engine, and no flow file is blamed") {
 }
 
 TEST_CASE("state agrees with a plain map through spills, merges, expiry and power cuts") {
-  for (auto [seed, last] = seed_range(6); seed <= last; ++seed) {
+  for (auto [seed, last] = seed_range(6, 3); seed <= last; ++seed) {
     INFO("replay with MILLRACE_SEEDS=" << seed << '-' << seed);
     std::mt19937_64 random{seed};
     StateBench bench{seed};

@@ -1,5 +1,6 @@
 #include "engine/bench.hpp"
 #include "support/eventually.hpp"
+#include "support/seeds.hpp"
 #include "support/temporary_directory.hpp"
 
 #include <algorithm>
@@ -239,7 +240,7 @@ TEST_CASE("a thousand starts and stops leave no thread or descriptor, and files 
   cycle();
   const std::size_t descriptors = count_entries("/proc/self/fd");
   const std::size_t threads = count_entries("/proc/self/task");
-  for (int round = 0; round < 1000; ++round) cycle();
+  for (unsigned round = rounds_of(1000, 100); round > 0; --round) cycle();
   // A thread that has been joined stays listed for a moment.
   CHECK(eventually([&] { return count_entries("/proc/self/task") <= threads; }));
   CHECK(count_entries("/proc/self/fd") == descriptors);

@@ -1,7 +1,7 @@
 // A writer, a rotator and a reader that is stopped and killed, interleaved at random.
 
-#include "engine/random_flow.hpp"
 #include "processors/helpers.hpp"
+#include "support/seeds.hpp"
 
 #include <zlib.h>
 

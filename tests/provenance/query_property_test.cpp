@@ -1,6 +1,7 @@
 #include "provenance/store.hpp"
 #include "provenance/store/history.hpp"
 #include "support/catch.hpp"
+#include "support/seeds.hpp"
 
 #include <random>
 
@@ -116,7 +117,7 @@ TEST_CASE("every search finds what a plain list would, in both orders and across
   using mr::ProvenanceKind;
   const ProvenanceKind kind = GENERATE(ProvenanceKind::write_ahead, ProvenanceKind::encrypted_write_ahead,
                                        ProvenanceKind::persistent, ProvenanceKind::volatile_ring);
-  const std::uint64_t seed = GENERATE(1U, 2U, 3U);
+  const std::uint64_t seed = GENERATE(take(rounds_of(3, 1), values({2U, 1U, 3U})));
   CAPTURE(kind, seed);
   std::mt19937_64 random{seed};
   Store store{{.kind = kind,

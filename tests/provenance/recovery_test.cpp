@@ -1,6 +1,7 @@
 #include "provenance/store.hpp"
 #include "provenance/store/history.hpp"
 #include "support/catch.hpp"
+#include "support/seeds.hpp"
 
 #include <millrace/errors.hpp>
 #include <millrace/testing/repository_check.hpp>
@@ -42,7 +43,7 @@ TEST_CASE("every built-in repository passes the conformance suite") {
 
 TEST_CASE("a crash at any moment keeps what was synced, with no gap and no double") {
   const mr::ProvenanceKind kind = GENERATE(write_ahead, encrypted_write_ahead, persistent);
-  const std::uint64_t seed = GENERATE(range(0U, 8U));
+  const std::uint64_t seed = GENERATE(range(0U, rounds_of(8, 2)));
   CAPTURE(kind, seed);
   mr::ProvenanceOptions options = small_files(kind);
   options.rollover_size = 8_KiB;

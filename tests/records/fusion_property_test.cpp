@@ -1,8 +1,13 @@
 #include <millrace/records.hpp>
 
-#include "engine/random_flow.hpp"
+#include "engine/bench.hpp"
+#include "support/seeds.hpp"
 
+#include <algorithm>
 #include <array>
+#include <map>
+#include <random>
+#include <set>
 
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include "engine/bench.hpp"
 #include "repair/salvage.hpp"
+#include "support/seeds.hpp"
 
 #include <algorithm>
 #include <map>
@@ -235,7 +236,7 @@ TEST_CASE("a wrong key or a running engine is no damage") {
 }
 
 TEST_CASE("after any damage and a repair that is interrupted, what is not delivered intact is reported") {
-  for (std::uint64_t seed = 1; seed <= 120; ++seed) {
+  for (auto [seed, last] = seed_range(120); seed <= last; ++seed) {
     INFO("seed " << seed);
     std::mt19937_64 random{seed};
     const std::array kinds{ProvenanceKind::write_ahead, ProvenanceKind::encrypted_write_ahead,

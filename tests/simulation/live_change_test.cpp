@@ -206,7 +206,7 @@ TEST_CASE("a second task does not overtake the flow files that the first reviews
 }
 
 TEST_CASE("a hundred changes of a running flow, with crashes among them, lose, repeat and reorder nothing") {
-  const auto [first, last] = seed_range(2);
+  const auto [first, last] = seed_range(2, 2);
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     CAPTURE(seed);
     seed_entropy(seed);
