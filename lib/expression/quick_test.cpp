@@ -75,7 +75,8 @@ QuickTest::Answer QuickTest::decide(const Scope& scope) const {
   return (first == Answer::yes) == (kind_ == Kind::either) ? first : operands_.back().decide(scope);
 }
 
-QuickTest::Answer QuickTest::compare(std::optional<std::string_view> value) const {
+// Flattened, so that the number is read by code for base ten alone.
+[[gnu::flatten]] QuickTest::Answer QuickTest::compare(std::optional<std::string_view> value) const {
   if (!value) return answer_of(kind_ == Kind::missing);
   if (value->size() > longest_quick_value) return Answer::undecided;
   if (kind_ == Kind::equals) return answer_of(*value == text_);

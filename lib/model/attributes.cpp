@@ -28,18 +28,18 @@ struct Entry {
   return entry;
 }
 
-/// Passes the entries that plainly have another name, for as long as their lengths take one byte each.
-std::string_view skip_others(std::string_view entries, std::string_view name) {
+/// Most entries have a value, and lengths of one byte each. This passes those of another name without decoding them.
+[[gnu::always_inline]] inline std::string_view skip_others(std::string_view entries, std::string_view name) {
   const auto byte_at = [&](std::size_t place) -> std::size_t { return static_cast<std::uint8_t>(entries[place]); };
-  std::size_t place = 0;
-  while (place < entries.size()) {
-    const std::size_t name_size = byte_at(place);
-    const std::size_t name_end = place + name_size + 1;
-    if (name_size >= 0x80 || name_end >= entries.size() || byte_at(name_end) >= 0x80) break;
-    if (name_size == name.size() && (name.empty() || entries[name_end - 1] == name.back())) break;
-    place = name_end + std::max<std::size_t>(byte_at(name_end), 1);
+  while (!entries.empty()) {
+    const std::size_t name_size = byte_at(0);
+    if (name_size >= 0x80 || name_size + 1 >= entries.size()) break;
+    if (name_size == name.size() && (name.empty() || entries[name_size] == name.back())) break;
+    const std::size_t value_size = byte_at(name_size + 1) - 1;
+    if (value_size >= 0x7F || name_size + value_size + 2 > entries.size()) break;
+    entries.remove_prefix(name_size + value_size + 2);
   }
-  return entries.substr(std::min(place, entries.size()));
+  return entries;
 }
 
 std::size_t varint_size(std::size_t value) { return (std::bit_width(value | 1U) + 6U) / 7U; }
@@ -120,7 +120,11 @@ Attributes::Attributes(const std::map<std::string, std::string>& attributes) {
 std::optional<std::string_view> Attributes::find(std::string_view name) const {
   for (const AttributeLayer* layer = top_.get(); layer != nullptr; layer = layer->base.get()) {
     for (ByteReader reader{skip_others(layer->bytes(), name)}; !reader.done();) {
-      if (const Entry entry = read_entry(reader); entry.name == name) return entry.value;
+      const bool is_wanted = reader.string() == name;
+      const std::uint64_t length = reader.varint();
+      if (length == 0 && is_wanted) return std::nullopt;
+      const std::string_view value = reader.raw(std::max<std::uint64_t>(length, 1) - 1);
+      if (is_wanted) return value;
     }
   }
   return std::nullopt;
