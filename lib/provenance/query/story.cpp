@@ -60,7 +60,10 @@ class RejectionWatch {
       reason_before =
           parent->second.commit == footprint.commit ? parent->second.reason_taken : parent->second.reason_left;
     }
-    seen = {footprint.commit, rejection, {}, reason_before, event.after.attributes.find(reason_attribute)};
+    seen.commit = footprint.commit;
+    seen.taken = rejection;
+    seen.reason_taken = reason_before;
+    seen.reason_left = event.after.attributes.find(reason_attribute);
 
     // A step that rewrites a record well leaves the attribute, and takes the reason from the record.
     const bool is_mended = footprint.before && !footprint.before->reason.empty() && footprint.after->records > 0 &&
