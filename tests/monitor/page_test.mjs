@@ -117,8 +117,8 @@ test('log-pipeline shows the options of its steps', async (t) => {
   const directory = temporaryDirectory();
   const [input, output, rejected, state] = ['in', 'out', 'rejected', 'state'].map((name) => join(directory, name));
   writeFileSync(input, '');
-  const { url } = await serve(t, 'log-pipeline', '--input', `file:${input}`, '--output', `file:${output}`,
-    '--rejected', `file:${rejected}`, '--state', state, '--follow', '--monitor', '0');
+  const { url } = await serve(t, 'log-pipeline', '--input', input, '--output', output, '--rejected', rejected,
+    '--state', state, '--follow', '--monitor', '0');
   await onPage(url, async (page) => {
     await page.getByRole('button', { name: /^parse,/ }).click();
     const options = await page.locator('.options').innerText();
