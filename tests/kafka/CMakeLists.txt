@@ -21,3 +21,8 @@ if(MILLRACE_RECORDS)
   target_sources(kafka_server_tests PRIVATE windows_test.cpp)
   target_link_libraries(kafka_server_tests PRIVATE millrace::records)
 endif()
+
+if(NOT BUILD_SHARED_LIBS)
+  millrace_add_tests(kafka_closing SOURCES closing_test.cpp LINK millrace::kafka test_cluster LABELS broker)
+  target_link_options(kafka_closing_tests PRIVATE LINKER:--wrap=rd_kafka_rebalance_protocol)
+endif()

@@ -53,7 +53,9 @@ void GroupMember::on_rebalance(rd_kafka_resp_err_t event, rd_kafka_topic_partiti
   last_reader_ = nullptr;
   for (auto& [id, reader] : readers_) reader.mark_paused();  // librdkafka pauses during a rebalance.
 
-  if (std::string_view{rd_kafka_rebalance_protocol(consumer)} != "COOPERATIVE") {
+  // There is none if the consumer has closed since this event was queued.
+  const char* const protocol = rd_kafka_rebalance_protocol(consumer);
+  if (protocol == nullptr || std::string_view{protocol} != "COOPERATIVE") {
     rd_kafka_assign(consumer, is_assignment ? partitions : nullptr);
     return;
   }
