@@ -120,11 +120,7 @@ Attributes::Attributes(const std::map<std::string, std::string>& attributes) {
 std::optional<std::string_view> Attributes::find(std::string_view name) const {
   for (const AttributeLayer* layer = top_.get(); layer != nullptr; layer = layer->base.get()) {
     for (ByteReader reader{skip_others(layer->bytes(), name)}; !reader.done();) {
-      const bool is_wanted = reader.string() == name;
-      const std::uint64_t length = reader.varint();
-      if (length == 0 && is_wanted) return std::nullopt;
-      const std::string_view value = reader.raw(std::max<std::uint64_t>(length, 1) - 1);
-      if (is_wanted) return value;
+      if (const Entry entry = read_entry(reader); entry.name == name) return entry.value;
     }
   }
   return std::nullopt;
