@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace millrace::detail {
@@ -36,6 +37,14 @@ struct Span {
 
 /// A flow file, as queues and sessions hold it.
 struct Item {
+  static constexpr std::uint64_t not_a_piece = UINT64_MAX;
+
+  [[nodiscard]] bool is_piece() const noexcept { return bundle_sequence != not_a_piece; }
+  /// Orders the flow files of one queue.
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> place() const noexcept {
+    return {std::min(bundle_sequence, sequence), sequence};
+  }
+
   FlowFileId id{};
   Timestamp entered;
   Timestamp lineage_start;
@@ -46,8 +55,10 @@ struct Item {
 
   // About its stay in one queue.
 
-  /// Its place in the queue's order of arrival, by which the log names it.
+  /// Counts the queue's arrivals. The log names it by this.
   std::uint64_t sequence = 0;
+  /// For a piece of a bundle that was taken apart in this queue: the bundle's sequence number, at which it stands.
+  std::uint64_t bundle_sequence = not_a_piece;
   /// By Clock::elapsed; zero if it is not penalized.
   Duration penalized_until{};
   /// What it counts against the memory budget.

@@ -15,6 +15,7 @@ enum Flag : std::uint8_t {
   new_attributes = 8,
   is_penalized = 16,
   is_unstored = 32,
+  is_piece = 64,
 };
 
 /// Any other reference to a layer is its index plus `first_known`.
@@ -23,7 +24,7 @@ enum LayerReference : std::uint8_t { no_layer = 0, layer_follows = 1, first_know
 }  // namespace
 
 void ItemEncoder::add(const Item& item, std::uint64_t sequence) {
-  char* const start = out_.room(1 + 11 * longest_varint);
+  char* const start = out_.room(1 + 12 * longest_varint);
   char* out = put_delta(put_delta(start + 1, format_as(item.id), cursor_.id), sequence, cursor_.sequence);
   unsigned flags = item.stored ? 0 : is_unstored;
   if (ticks_of(item.entered) != cursor_.entered || ticks_of(item.lineage_start) != cursor_.lineage_start) {
@@ -42,6 +43,10 @@ void ItemEncoder::add(const Item& item, std::uint64_t sequence) {
   if (item.penalized_until != Duration::zero()) {
     flags |= is_penalized;
     out = put_varint(out, ticks_of(item.penalized_until));
+  }
+  if (item.is_piece()) {
+    flags |= is_piece;
+    out = put_varint(out, item.bundle_sequence);
   }
   const AttributeLayer* layer = AttributeAccess::top(item.attributes).get();
   *start = static_cast<char>(layer == last_layer_ ? flags : flags | new_attributes);
@@ -79,6 +84,7 @@ void ItemDecoder::read(Item& item) {
   if (has(has_content)) cursor_.addresses.read(in_, item.content.address);
   if (has(has_table)) cursor_.addresses.read(in_, item.table.address);
   if (has(is_penalized)) item.penalized_until = duration_from_ticks(in_.varint());
+  if (has(is_piece)) item.bundle_sequence = in_.varint();
   if (has(new_attributes)) last_attributes_ = AttributeAccess::from(read_layer(true));
   item.attributes = last_attributes_;
   item.stored = !has(is_unstored);

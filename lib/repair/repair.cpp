@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 namespace millrace::detail {
@@ -157,12 +159,20 @@ class Examination {
         file.usage.clear();
         salvage_.state.placements.add_usage(addresses, file.usage);
       };
+      // The pieces of a bundle stand ahead of their sequence numbers, which a swap file cannot say.
+      std::uint64_t last_bundle = 0;
+      for (const Item& item : queue.items) {
+        if (item.is_piece()) last_bundle = std::max(last_bundle, item.bundle_sequence);
+      }
+      const auto stays = [&](const Item& item) { return item.is_piece() || item.sequence < last_bundle; };
       std::span<const Item> rest = queue.items;
       const auto swap_out_before = [&](std::uint64_t sequence) {
         while (!rest.empty() && rest.front().sequence < sequence) {
           std::span<const Item> page = rest.first(std::min(rest.size(), flow_files_to_a_swap_file));
           page = {page.begin(), std::ranges::lower_bound(page, sequence, {}, &Item::sequence)};
-          rest = rest.subspan(page.size());
+          page = {page.begin(), std::ranges::find_if(page, stays)};
+          rest = rest.subspan(std::max<std::size_t>(page.size(), 1));
+          if (page.empty()) continue;
           count_usage(queue.swapped.emplace_back(write_swap_file(volume_, directory_, ++number, queue.name, page)),
                       page);
         }
@@ -174,7 +184,7 @@ class Examination {
         queue.swapped.push_back(std::move(file));
       }
       swap_out_before(queue.next_sequence);
-      queue.items = {};
+      std::erase_if(queue.items, std::not_fn(stays));
     }
     files_.sync_directory(swap.directory);
   }

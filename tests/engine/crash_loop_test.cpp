@@ -1,4 +1,5 @@
 #include "engine/bench.hpp"
+#include "engine/graph/queue.hpp"
 
 namespace {
 
@@ -15,11 +16,12 @@ struct CrashLoop : Bench {
   }
 
   /// Returns the number of the first start that survives.
-  int restart_until_it_lasts(const std::function<Flow()>& wire) {
+  int restart_until_it_lasts(const std::function<Flow()>& wire, const std::function<void()>& once_open = [] {}) {
     for (int start = 1; start <= 20; ++start) {
       engine.reset();
       disk.restore_power();
       open(wire());
+      once_open();
       while (disk.powered() && engine->step()) continue;
       if (disk.powered()) return start;
     }
@@ -70,15 +72,67 @@ TEST_CASE("of a bundle, only the record that ends the process is set aside") {
   CHECK(bench.set_aside() == Strings{"header\npoison\n", "header\npoison too\n"});
 }
 
-TEST_CASE("the records of a bundle are tried singly even if they were swapped out meanwhile") {
+TEST_CASE("the records of a bundle that is taken apart keep its place, through swapping, checkpoints and restarts") {
+  const std::uint64_t swap_threshold = GENERATE(8, 1000);
+  const bool checkpoints = GENERATE(false, true);
   CrashLoop bench;
-  const auto wire = [&] { return line(bench.fragile(10), {}, {.swap_threshold = 8}); };
+  const auto wire = [&] { return line(bench.fragile(3), {}, {.swap_threshold = swap_threshold}); };
   Strings records = numbered(40);
   records[30] = "poison";
-  REQUIRE(bench.open(wire()).inlet("in").offer(std::array{bundle_of(records)}));
+  bench.open(wire());
+  bench.offer({"before"});
+  REQUIRE(bench.engine->inlet("in").offer(std::array{bundle_of(records)}));
+  bench.offer(numbered(21));
 
-  CHECK(bench.restart_until_it_lasts(wire) == 6);
-  CHECK(bench.take().size() == 39);
+  Strings expected{"before"};
+  for (const std::string& record : records) {
+    if (record != "poison") expected.push_back("header\n" + record + '\n');
+  }
+  for (const std::string& behind : numbered(21)) expected.push_back(behind);
+  const auto offer_more = [&] {
+    const Strings later = numbered(9, expected.size());
+    bench.offer(later);
+    expected.insert(expected.end(), later.begin(), later.end());
+    if (!checkpoints) return;
+    bench.engine->stop_processor("work");
+    bench.advance(bench.options.checkpoint_interval);
+    bench.engine->start_processor("work");
+  };
+
+  CHECK(bench.restart_until_it_lasts(wire, offer_more) == 6);
+  bench.disk.kill_process();
+  CHECK(bench.restart_until_it_lasts(wire) == 1);
+  CHECK(bench.take() == expected);
+}
+
+TEST_CASE("no page of a backlog spans the sequence number of a piece, which is in no page") {
+  detail::MemoryBudget memory{std::size_t{1} << 30U, true};
+  detail::Queue queue{memory, {}};
+  queue.set_limits({.swap_threshold = 4});
+  for (int arrival = 0; arrival < 8; ++arrival) {
+    detail::Item item;
+    if (arrival == 6) item.bundle_sequence = 0;
+    queue.push(std::move(item), {});
+  }
+  REQUIRE(queue.backlog().size() == 2);
+  CHECK(queue.backlog().front().items.back().sequence == 5);
+  CHECK(queue.backlog().back().items.front().sequence == 7);
+}
+
+TEST_CASE("two kills on one batch change no order") {
+  CrashLoop bench;
+  int kills_left = 3;
+  const auto wire = [&] {
+    return line([&](Session& session) {
+      relay_one(session);
+      if (kills_left-- > 0) bench.disk.kill_process();
+    });
+  };
+  REQUIRE(bench.open(wire()).inlet("in").offer(std::array{bundle_of({"a", "b"}), bundle_of({"c", "d"})}));
+
+  CHECK(bench.restart_until_it_lasts(wire) == 4);
+  CHECK(bench.logged("its records are now tried singly"));
+  CHECK(bench.take() == Strings{"header\na\n", "header\nb\n", "header\nc\nd\n"});
 }
 
 TEST_CASE("a record that its source sends again at every start is set aside too, and its receipt settles") {

@@ -133,6 +133,40 @@ TEST_CASE("damaged content costs its own flow file, which is listed, and the byt
   CHECK(wreck.receptions() == offered);
 }
 
+TEST_CASE("the records of a bundle that was taken apart keep its place through a repair") {
+  Bench bench;
+  const Trigger die = [&](Session& session) {
+    relay_one(session);
+    bench.disk.kill_process();
+  };
+  Offer bundle{.content = "ab"};
+  bundle.records.add({.begin = 0, .size = 1});
+  bundle.records.add({.begin = 1, .size = 1});
+  REQUIRE(bench.open(line()).inlet("in").offer(std::array{bundle}));
+  bench.offer({"c"});
+  bench.offer({"victim"});
+  for (int start = 0; !bench.logged("tried singly"); ++start) {
+    REQUIRE(start < 10);
+    bench.engine.reset();
+    bench.disk.restore_power();
+    bench.open(line(die));
+    while (bench.disk.powered() && bench.engine->step()) continue;
+  }
+  bench.engine.reset();
+  bench.disk.restore_power();
+  bench.open(line()).stop_processor("work");
+  bench.offer({"d"});
+  bench.engine.reset();
+  const std::string segment = "state/log/" + bench.disk.list("state/log").front();
+  std::string bytes = bench.disk.read_file(segment);
+  bytes.at(bytes.find("victim")) = '?';
+  bench.disk.write_file(segment, bytes);
+
+  REQUIRE_FALSE(detail::repair(bench.options).damage.empty());
+  bench.open(line());
+  CHECK(bench.take() == Strings{"a", "b", "c", "d"});
+}
+
 TEST_CASE("a lost commit is counted, and the commits after it are applied") {
   Wreck wreck;
   const std::size_t lost = offered - (wreck.find(offered - 5).first == wreck.find(offered - 4).first ? 5 : 4);

@@ -46,7 +46,10 @@ enum class Rejection : std::uint8_t { none, first, again };
 /// A session's working copy of a flow file, and what has been done to it.
 struct Slot {
   Slot() = default;
-  Slot(Item original, std::uint32_t index) noexcept : item(std::move(original)), taken(index) {}
+  Slot(Item original, std::uint32_t index) noexcept : item(std::move(original)), taken(index) {
+    // It joins its next queue at the back.
+    item.bundle_sequence = Item::not_a_piece;
+  }
 
   Item item;
   /// Its original among the taken flow files, or `none` if it is new.

@@ -60,7 +60,7 @@ bool Queue::goes_before(const Item& left, const Item& right) const {
       if (!prioritizer_error) prioritizer_error = current_error();
     }
   }
-  return left.sequence < right.sequence;
+  return left.place() < right.place();
 }
 
 bool Queue::is_obsolete(const Item& item, Timestamp now) const noexcept {
@@ -93,6 +93,10 @@ void Queue::place(Item&& item) {
   records_ += item.records;
   memory_.add_queued(item.content.address.size);
   weigh(item);
+  if (item.is_piece()) {
+    if (!backlog_.empty()) backlog_.back().closed = true;
+    return admit(std::move(item));
+  }
   if (backlog_.empty() && ready_.size() < limits_.swap_threshold &&
       (!memory_.metadata_tight() || (ready_.empty() && penalized_.empty()))) {
     return admit(std::move(item));
@@ -117,11 +121,11 @@ void Queue::admit(Item&& item) {
   } else if (!prioritizers_.empty()) {
     ready_.push_back(std::move(item));
     std::push_heap(ready_.begin(), ready_.end(), [this](const Item& a, const Item& b) { return goes_before(b, a); });
-  } else if (item.sequence + 1 == next_sequence_ || ready_.empty() || ready_.back().sequence < item.sequence) {
+  } else if (ready_.empty() || ready_.back().place() < item.place()) {
     ready_.push_back(std::move(item));
   } else {
     const auto place = std::partition_point(ready_.begin(), ready_.end(),
-                                            [&](const Item& other) { return other.sequence < item.sequence; });
+                                            [&](const Item& other) { return other.place() < item.place(); });
     ready_.insert(place, std::move(item));
   }
 }
@@ -245,8 +249,8 @@ void Queue::remove(const Item& item) noexcept {
   memory_.remove_metadata(item.weight);
 }
 
-void Queue::suspect(const std::function<bool(std::uint64_t)>& choose) {
-  for (Item& item : ready_) item.suspect = item.suspect || choose(item.sequence);
+void Queue::suspect(const std::function<bool(const Item&)>& choose) {
+  for (Item& item : ready_) item.suspect = item.suspect || choose(item);
 }
 
 bool Queue::end_penalties(Duration now) {
@@ -287,7 +291,8 @@ void Queue::uncache_content(std::uint64_t sequence) {
 }
 
 bool Queue::filled(const Page& page) const noexcept {
-  return page.count >= std::min(limits_.swap_threshold, page_count_limit) || page.weight >= memory_.limit() / 16;
+  return page.closed || page.count >= std::min(limits_.swap_threshold, page_count_limit) ||
+         page.weight >= memory_.limit() / 16;
 }
 
 Page* Queue::page_to_swap_out() {

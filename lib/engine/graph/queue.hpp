@@ -27,10 +27,13 @@ struct Page {
   std::uint64_t records = 0;
   /// The swapper is reading `items` without the lock, so they must not change.
   bool busy = false;
+  /// A later arrival has gone ahead of it. It takes no more, since a swap file stands for a whole range of sequence
+  /// numbers.
+  bool closed = false;
 };
 
 /// One connection's flow files. Each is in exactly one place: ready, penalized, obsolete, in a page of the backlog, or
-/// taken by a session. Everything in the backlog arrived after everything elsewhere.
+/// taken by a session. Everything in the backlog has its place after everything elsewhere.
 ///
 /// One is obsolete if it has expired, or its source has given it up. A queue does no I/O and wakes nobody.
 class Queue {
@@ -78,8 +81,8 @@ class Queue {
   /// A taken flow file has left for good.
   void remove(const Item& item) noexcept;
 
-  /// Has the ready flow files whose sequence numbers `choose` says true of handed out alone.
-  void suspect(const std::function<bool(std::uint64_t)>& choose);
+  /// Has the ready flow files that `choose` says true of handed out alone.
+  void suspect(const std::function<bool(const Item&)>& choose);
   /// Makes ready what is no longer penalized, and says whether there was any.
   bool end_penalties(Duration now);
   /// Moves pages that are in memory forward while there is room.

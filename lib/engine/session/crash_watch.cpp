@@ -20,7 +20,7 @@ constexpr std::uint32_t most_deaths_put_down_to_chance = 8;
 constexpr std::size_t scene_limit = 64;
 /// What was done before a death is not done again, so a crash that repeats comes early.
 constexpr Duration watch_time = 10s;
-/// The records of a bundle that was taken apart wait at the back of their queue.
+/// One at a time, the records of a batch take far longer.
 constexpr Duration watch_time_when_singly = 10min;
 constexpr Duration longest_wait_for_trial = 5s;
 /// A source that reads again may end its bundles elsewhere, so a batch is known by its start.
@@ -199,7 +199,7 @@ bool CrashWatch::Task::review(Connection& connection) {
   {
     const FlowLock lock{watch_.flow_.mutex};
     first_piece = connection.queue.next_sequence();
-    std::uint64_t& reviewed = watch_.watched_.at(&node_).inputs[&connection].reviewed_before;
+    std::uint64_t& reviewed = watch_.watched_.at(&node_).reviewed_before[&connection];
     if (reviewed == first_piece) return false;
     std::vector<Item> fresh;
     connection.queue.take_if(
@@ -212,12 +212,8 @@ bool CrashWatch::Task::review(Connection& connection) {
 
   FlowLock lock{watch_.flow_.mutex};
   Watched& watched = watch_.watched_.at(&node_);
-  Input& input = watched.inputs[&connection];
-  if (found.took_apart) {
-    input = {input.reviewed_before, std::min(input.pieces_begin, first_piece), connection.queue.next_sequence()};
-  }
-  connection.queue.suspect([&](std::uint64_t sequence) {
-    return (sequence >= input.pieces_begin && sequence < input.pieces_end) || found.suspects.contains(sequence);
+  connection.queue.suspect([&](const Item& item) {
+    return (item.is_piece() && item.sequence >= first_piece) || found.suspects.contains(item.sequence);
   });
   if (found.batch_deaths > 0) watched.until = later(watch_.env_.clock.elapsed(), watch_time_when_singly);
   const bool is_news = found.batch_deaths > 0 && std::exchange(watched.inherited_deaths, found.batch_deaths) == 0;

@@ -91,20 +91,13 @@ class CrashWatch {
   }
 
  private:
-  /// In sequence numbers.
-  struct Input {
-    std::uint64_t reviewed_before = 0;
-    /// Where the records of bundles that were taken apart lie. They may be swapped out before their turn comes.
-    std::uint64_t pieces_begin = UINT64_MAX;
-    std::uint64_t pieces_end = 0;
-  };
-
   struct Watched {
     /// Counted from its first input.
     std::optional<Duration> until;
     /// The deaths of the batch whose flow files it now gets singly, which they take over.
     std::uint32_t inherited_deaths = 0;
-    std::map<const Connection*, Input> inputs;
+    /// For each input, the first sequence number that has not been reviewed.
+    std::map<const Connection*, std::uint64_t> reviewed_before;
   };
 
   [[nodiscard]] bool still_watches(const Node& node, Duration now) MILLRACE_LOCKED;

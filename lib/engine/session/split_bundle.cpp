@@ -9,6 +9,7 @@ bool is_bundle(const RecordTable& records) { return !records.empty() && ++record
 void requeue_records_singly(Session& session, FlowFile bundle) {
   Transaction& transaction = *Transaction::of(session);
   Connection& origin = transaction.work.origin(transaction.slot(bundle));
+  const std::uint64_t bundle_sequence = transaction.slot(bundle).item.sequence;
   const std::string_view content = session.read(bundle);
   const RecordTable records = session.records(bundle);
   const std::string_view head = content.substr(0, records.begin()->begin);
@@ -23,6 +24,7 @@ void requeue_records_singly(Session& session, FlowFile bundle) {
     table.clear();
     table.add(entry);
     session.set_records(single, table);
+    transaction.slot(single).item.bundle_sequence = bundle_sequence;
     transaction.work.send(transaction.index(single), origin);
   }
   session.remove(bundle, "taken apart, to find the record on which the process ends");
