@@ -16,7 +16,7 @@ endfunction()
 
 function(millrace_configure_target target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF UNITY_BUILD OFF)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wnon-virtual-dtor)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC 12 reports overlaps and overflows inside std::string that cannot happen.
@@ -39,16 +39,26 @@ function(millrace_configure_target target)
   endif()
 endfunction()
 
-# A unity build compiles the sources of one folder together, so a new file changes no other folder's batch, and the
-# caches of the compiler and the linter stay good.
+# A unity build compiles the sources of one folder together, so a new file changes no other folder's batch. CMake's own
+# batches hold absolute paths, and these do not, so the compiler's cache serves any checkout without preprocessing.
 function(millrace_add_sources target)
-  target_sources(${target} PRIVATE ${ARGN})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  if(NOT CMAKE_UNITY_BUILD)
+    target_sources(${target} PRIVATE ${ARGN})
+    return()
+  endif()
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   foreach(source IN LISTS ARGN)
-    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME batch)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${batch})
+    string(MAKE_C_IDENTIFIER ${folder} batch)
+    get_target_property(includes ${target} MILLRACE_BATCH_${batch})
+    if(NOT includes)
+      set(file ${CMAKE_CURRENT_BINARY_DIR}/Unity/${target}.${batch}.cpp)
+      file(GENERATE OUTPUT ${file} CONTENT "$<TARGET_PROPERTY:${target},MILLRACE_BATCH_${batch}>")
+      target_sources(${target} PRIVATE ${file})
+    endif()
+    set_property(TARGET ${target} APPEND_STRING PROPERTY MILLRACE_BATCH_${batch} "#include \"${source}\"\n")
   endforeach()
 endfunction()
 
@@ -107,6 +117,13 @@ function(millrace_add_program name)
   if(MILLRACE_THREAD_SANITIZER)
     target_link_libraries(${name} PRIVATE c11_threads)
   endif()
+endfunction()
+
+# millrace_add_library(<name> <kind> <source>...) is for the tests, examples and benchmarks.
+function(millrace_add_library name kind)
+  add_library(${name} ${kind})
+  millrace_add_sources(${name} ${ARGN})
+  millrace_configure_target(${name})
 endfunction()
 
 # millrace_add_folders(<parent>) adds each folder under <parent> that has a CMakeLists.txt.

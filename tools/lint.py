@@ -1,11 +1,12 @@
 """Run the formatters, linters and type checkers over the project, or over the files named.
 
 clang-tidy is slow, so it takes the sources in the batches of the unity build, and each clean result is remembered in
-the user's cache directory. The key covers the tool's version, its configuration, the flags and the text of every
-included file, and is the same in any checkout and for any preset.
+the user's cache directory. It holds while the tool's version, its configuration, the flags and the text of every
+included file stay the same, in any checkout and for any preset.
 """
 
 import argparse
+import contextlib
 import functools
 import hashlib
 import json
@@ -19,9 +20,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "millrace" / "clang-tidy"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "millrace" / "lint"
 CONFIGURATIONS = (ROOT / ".clang-tidy", ROOT / "tests/.clang-tidy")
-CLANG_TIDY = "clang-tidy-19"
+CLANG_TIDY = "clang-tidy-22"
 CLANG_FORMAT = "clang-format-19"
 # What differs between presets, and the compiler's warnings, which the build itself checks.
 IGNORED_FLAG = re.compile(r"-O.*|-g.*|-W.*|-ffile-prefix-map=.*|-DNDEBUG|-D_GLIBCXX_ASSERTIONS")
@@ -66,35 +67,41 @@ def compiled_units(build: Path) -> dict[Path, Unit]:
         flags = tuple(flag for flag in arguments[: arguments.index("-o")] if not IGNORED_FLAG.fullmatch(flag))
         file = Path(entry["file"]).resolve()
         names = re.findall(r'#include "(.*)"', file.read_text()) if file.parent.name == "Unity" else [file]
-        unit = Unit(file, tuple(Path(name).resolve() for name in names), compiler, flags)
+        unit = Unit(file, tuple((ROOT / name).resolve() for name in names), compiler, flags)
         units |= dict.fromkeys(unit.sources, unit)
     return units
 
 
 @functools.cache
-def digest_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+def digest_of(name: str) -> str:
+    path = ROOT / name
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else ""
 
 
-def cache_key(unit: Unit, version: str) -> str:
+def portable(text: str) -> str:
+    return re.sub(re.escape(str(ROOT)) + r"(/build/\w+)?/?", "", text)
+
+
+def inputs_of(unit: Unit) -> dict[str, str]:
     rule = output_of(unit.compiler, *unit.flags, "-M", "-MT", "unit", unit.file)
     included = [Path(name) for name in shlex.split(rule.replace("\\\n", " "))[1:]]
-    inputs = [f"{path} {digest_of(path)}" for path in [*included, *CONFIGURATIONS] if path.parent.name != "Unity"]
-    text = "\n".join([version, *unit.flags, *inputs])
-    portable = re.sub(re.escape(str(ROOT)) + r"(/build/\w+)?", "", text)
-    return hashlib.sha256(portable.encode()).hexdigest()
+    names = [portable(str(path)) for path in [*included, *CONFIGURATIONS] if path.parent.name != "Unity"]
+    return {name: digest_of(name) for name in names}
 
 
 def is_tidy(unit: Unit, version: str) -> bool:
-    mark = CACHE / cache_key(unit, version)
-    if mark.exists():
-        return True
+    key = portable("\n".join([version, *unit.flags, *map(str, unit.sources)]))
+    last_clean = CACHE / hashlib.sha256(key.encode()).hexdigest()
+    with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+        if all(digest_of(name) == digest for name, digest in json.loads(last_clean.read_text()).items()):
+            return True
+    inputs = inputs_of(unit)
     print("clang-tidy", *(source.relative_to(ROOT) for source in unit.sources), flush=True)
     # A batch lies in the build directory, from where the tests' own configuration would not be found.
     own = [f"--config-file={CONFIGURATIONS[1]}"] if unit.sources[0].is_relative_to(ROOT / "tests") else []
     if not passes(CLANG_TIDY, "--quiet", *own, unit.file, "--", "-w", *unit.flags):
         return False
-    mark.touch()
+    last_clean.write_text(json.dumps(inputs))
     return True
 
 
@@ -115,7 +122,7 @@ def main() -> int:
     if python := [path for path in files if path.suffix == ".py"]:
         results += [passes("ruff", "format", "--diff", *python), passes("ruff", "check", *python)]
         if typed := [path for path in python if not re.search(r"_test\.py$|/test_package/", str(path))]:
-            results.append(passes("mypy", "--cache-dir", arguments.build / "mypy", *typed))
+            results.append(passes("mypy", "--cache-dir", CACHE / "mypy", *typed))
     if web := [path for path in files if path.suffix in (".js", ".mjs")]:
         results.append(passes("eslint", "--config", "tools/web/eslint.config.js", *web))
         results.append(passes("tsc", "--project", "tools/web"))

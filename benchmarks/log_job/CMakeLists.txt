@@ -10,7 +10,6 @@ find_package(CLI11 REQUIRED)
 
 millrace_add_program(log-steps SOURCES log_steps.cpp LINK millrace::records CLI11::CLI11)
 
-add_library(lock-timer MODULE lock_timer.cpp)
-millrace_configure_target(lock-timer)
+millrace_add_library(lock-timer MODULE lock_timer.cpp)
 set_target_properties(lock-timer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_libraries(lock-timer PRIVATE ${CMAKE_DL_LIBS})

@@ -7,7 +7,7 @@ find_package(benchmark REQUIRED)
 millrace_add_program(records-benchmark
   SOURCES records_benchmark.cpp
   LINK millrace::records sample_logs benchmark::benchmark_main)
-target_compile_definitions(records-benchmark PRIVATE LOG_SCHEMA="${PROJECT_SOURCE_DIR}/examples/log_pipeline/log.avsc")
+configure_file(${PROJECT_SOURCE_DIR}/examples/log_pipeline/log.avsc ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/log.avsc COPYONLY)
 target_include_directories(records-benchmark PRIVATE ${PROJECT_SOURCE_DIR}/examples/log_pipeline)
 
 if(TARGET millrace::script)

@@ -6,6 +6,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -84,7 +85,7 @@ void write(benchmark::State& state, const WriterFactory& format) {
 }
 
 void read_and_validate(benchmark::State& state) {
-  const Schema schema = Schema::from_file(LOG_SCHEMA);
+  const Schema schema = Schema::from_file(std::filesystem::read_symlink("/proc/self/exe").replace_filename("log.avsc"));
   const SchemaRules rules;
   read_with(state, json_lines_reader(), json_lines(),
             [&](Record& record) { benchmark::DoNotOptimize(schema.check(record, rules)); });

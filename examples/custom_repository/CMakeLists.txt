@@ -1,7 +1,6 @@
 find_package(SQLite3 REQUIRED)
 
-add_library(sqlite_repository STATIC sqlite_repository.cpp)
-millrace_configure_target(sqlite_repository)
+millrace_add_library(sqlite_repository STATIC sqlite_repository.cpp)
 target_include_directories(sqlite_repository PUBLIC .)
 target_link_libraries(sqlite_repository PUBLIC millrace::core SQLite::SQLite3)
 

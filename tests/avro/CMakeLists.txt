@@ -2,7 +2,7 @@ if(NOT MILLRACE_RECORDS)
   return()
 endif()
 
-millrace_add_tests(avro SOURCES avro_test.cpp LINK millrace::records millrace::testing)
+millrace_add_tests(avro ONE_THREAD SOURCES avro_test.cpp LINK millrace::records millrace::testing)
 millrace_add_program(avro-convert SOURCES avro_convert.cpp LINK millrace::records)
 millrace_add_python_tests("avro: random schemas beside fastavro" interop_test.py PROPERTIES LABELS slow)
 

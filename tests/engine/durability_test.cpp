@@ -92,7 +92,8 @@ TEST_CASE("no id is used again, not even one whose commit was lost") {
   }
 }
 
-TEST_CASE("a log that is cut, zeroed or garbled at any byte of its tail starts with every whole commit") {
+TEST_CASE("a log that is cut, zeroed or garbled at any byte of its tail starts with every whole commit",
+          "[one thread]") {
   const auto prepare = [](Bench& bench) {
     bench.options.provenance.kind = ProvenanceKind::none;
     bench.open(direct());
@@ -188,7 +189,7 @@ TEST_CASE("small syncs overwrite zeros, which a clean stop cuts off") {
   CHECK_THROWS_WITH(bench.open(direct()), mentions("cut short"));
 }
 
-TEST_CASE("a padded log keeps every acknowledged offer, wherever the power is cut") {
+TEST_CASE("a padded log keeps every acknowledged offer, wherever the power is cut", "[one thread]") {
   const Strings contents = numbered(90);
   constexpr std::size_t before_padding = 30;
   for (std::uint64_t operations = 0;; ++operations) {

@@ -61,7 +61,7 @@ Flow streaming(std::vector<ByteSize> sizes, Strings& outcomes, bool announces) {
 
 }  // namespace
 
-TEST_CASE("the oldest history gives way, so that a flow with empty queues never waits for it") {
+TEST_CASE("the oldest history gives way, so that a flow with empty queues never waits for it", "[one thread]") {
   Bench bench;
   bench.options.provenance.kind = GENERATE(ProvenanceKind::write_ahead, ProvenanceKind::persistent);
   bench.options.provenance.merge_threads = 1;
@@ -135,7 +135,8 @@ TEST_CASE("a start on a full disk gives up the archive, and then the oldest hist
   CHECK(rounds.back() == 40);
 }
 
-TEST_CASE("content that is too large for the disk is refused, its space comes back, and the rest goes on") {
+TEST_CASE("content that is too large for the disk is refused, its space comes back, and the rest goes on",
+          "[one thread]") {
   const bool announces = GENERATE(false, true);
   Bench bench;
   bench.options.disk_reserve = EngineOptions{}.disk_reserve;
@@ -153,7 +154,7 @@ TEST_CASE("content that is too large for the disk is refused, its space comes ba
   CHECK(bench.take().size() == 2);
 }
 
-TEST_CASE("a flow file that grows too large for the disk goes to failure, and holds up no other") {
+TEST_CASE("a flow file that grows too large for the disk goes to failure, and holds up no other", "[one thread]") {
   Bench bench;
   bench.disk.set_capacity(16_MiB);
   bench.open(line([](Session& session) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-TEST_CASE("in random flows every flow file ends exactly once, in order where that is promised") {
+TEST_CASE("in random flows every flow file ends exactly once, in order where that is promised", "[one thread]") {
   for (auto [seed, last] = seed_range(40); seed <= last; ++seed) {
     INFO("seed " << seed);
     const bool ordered = seed % 2 == 0;

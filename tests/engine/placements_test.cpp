@@ -35,7 +35,7 @@ FrameOfByte placed_bytes(const Placements& placements) {
 
 }  // namespace
 
-TEST_CASE("placements agree with a table of every byte, and a copy stays as it was") {
+TEST_CASE("placements agree with a table of every byte, and a copy stays as it was", "[one thread]") {
   std::mt19937_64 random{GENERATE(range(1U, 4U))};
   Placements placements;
   FrameOfByte expected;

@@ -180,7 +180,7 @@ TEST_CASE("list, peek and purge reach swapped flow files, and a purge spares tak
   CHECK(bench.event_types("engine") == std::vector(30, EventType::drop));
 }
 
-TEST_CASE("the memory budget holds whatever the limits are") {
+TEST_CASE("the memory budget holds whatever the limits are", "[one thread]") {
   const std::size_t content_size = GENERATE(1U, 5000U);
   const std::size_t attribute_size = GENERATE(1U, 2000U);
   const std::size_t count = content_size + attribute_size > 2 ? 2000 : 30'000;

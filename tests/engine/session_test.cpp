@@ -174,7 +174,7 @@ TEST_CASE("a view outlives a write, and a write drops the record table") {
   });
 }
 
-TEST_CASE("content larger than the memory budget streams through, and survives a crash") {
+TEST_CASE("content larger than the memory budget streams through, and survives a crash", "[one thread]") {
   Bench bench;
   bench.options.memory_limit = 8_MiB;
   std::string big;

@@ -190,7 +190,7 @@ TEST_CASE("a damaged key file stops the engine, and no flow file is blamed") {
   CHECK_THROWS_WITH(bench.start(), mentions("the file is missing"));
 }
 
-TEST_CASE("state agrees with a plain map through spills, merges, expiry and power cuts") {
+TEST_CASE("state agrees with a plain map through spills, merges, expiry and power cuts", "[one thread]") {
   for (auto [seed, last] = seed_range(6, 3); seed <= last; ++seed) {
     INFO("replay with MILLRACE_SEEDS=" << seed << '-' << seed);
     std::mt19937_64 random{seed};

@@ -1,9 +1,10 @@
-// NiFi's own answers, read from ../shared/corpus beside the checkout, or from $MILLRACE_CORPUS.
+// Expressions and record paths beside NiFi's own answers.
 
 #include <millrace/records.hpp>
 #include <millrace/template.hpp>
 
 #include "support/catch.hpp"
+#include "support/corpus.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -32,12 +33,9 @@ bool is_as_expected(mr::Value value, mr::Value expected) {
 
 /// An error in the place of NiFi's value is allowed in one case of fifty. Another value never is.
 void compare_with_nifi(const std::string& name, mr::Value (*answer)(mr::Value question, mr::Record& storage)) {
-  const char* chosen = std::getenv("MILLRACE_CORPUS");  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
-  std::ifstream file{std::filesystem::path{chosen != nullptr ? chosen : MILLRACE_CORPUS} / "nifi-expressions" / name};
-  if (!file) {
-    std::cout << "skipped: the corpus has no " << name << '\n';
-    return;
-  }
+  if (corpus_is_absent()) return;
+  std::ifstream file{corpus() / "nifi-expressions" / name};
+  REQUIRE(file);
   std::size_t cases = 0;
   std::size_t refused = 0;
   for (std::string line; std::getline(file, line); ++cases) {

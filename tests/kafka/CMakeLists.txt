@@ -4,8 +4,7 @@ endif()
 
 millrace_require(RdKafka)
 
-add_library(test_cluster STATIC cluster.cpp)
-millrace_configure_target(test_cluster)
+millrace_add_library(test_cluster STATIC cluster.cpp)
 target_include_directories(test_cluster PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(test_cluster PUBLIC millrace_needs::RdKafka)
 
@@ -18,7 +17,7 @@ millrace_add_tests(kafka_server
   SOURCES group_test.cpp messages_test.cpp refusal_test.cpp set_aside_test.cpp stored_test.cpp topics_test.cpp
   LINK millrace::kafka millrace::testing test_cluster LABELS broker)
 if(MILLRACE_RECORDS)
-  target_sources(kafka_server_tests PRIVATE windows_test.cpp)
+  millrace_add_sources(kafka_server_tests windows_test.cpp)
   target_link_libraries(kafka_server_tests PRIVATE millrace::records)
 endif()
 

@@ -69,14 +69,14 @@ void play(std::uint64_t seed, bool may_repeat) {
 
 }  // namespace
 
-TEST_CASE("through outages, refusals and clean stops, each record arrives once and in order") {
+TEST_CASE("through outages, refusals and clean stops, each record arrives once and in order", "[one thread]") {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     play(seed, false);
   }
 }
 
-TEST_CASE("through lost answers and crashes, no record is lost, and each leaves the sink once") {
+TEST_CASE("through lost answers and crashes, no record is lost, and each leaves the sink once", "[one thread]") {
   for (std::uint64_t seed = 0; seed < 60; ++seed) {
     CAPTURE(seed);
     play(seed, true);

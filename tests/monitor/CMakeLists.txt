@@ -15,6 +15,5 @@ millrace_add_program(wide-flow SOURCES wide_flow.cpp LINK millrace::monitor)
 foreach(name IN ITEMS clients history kafka_page page)
   add_test(NAME "monitor: the ${name}" COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.mjs)
   set_tests_properties("monitor: the ${name}" PROPERTIES TIMEOUT 300 COST 10 LABELS server
-    ENVIRONMENT MILLRACE_BIN=$<TARGET_FILE_DIR:wide-flow>
-    ENVIRONMENT_MODIFICATION PATH=path_list_append:${PROJECT_SOURCE_DIR}/build/promtool/usr/bin)
+    ENVIRONMENT MILLRACE_BIN=$<TARGET_FILE_DIR:wide-flow>)
 endforeach()

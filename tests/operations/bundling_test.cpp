@@ -88,7 +88,7 @@ Results results_of(const MakeStep& make, unsigned seed, unsigned most, bool cuts
 
 }  // namespace
 
-TEST_CASE("each step gives the same records singly, bundled, and through power cuts") {
+TEST_CASE("each step gives the same records singly, bundled, and through power cuts", "[one thread]") {
   const std::string name =
       GENERATE("partition", "lookup", "deduplicate", "merge", "interval", "chance", "mask", "aggregate");
   const unsigned seed = GENERATE(1U, 2U, 3U);

@@ -112,7 +112,7 @@ TEST_CASE("each partition of a CSV file has the header") {
   CHECK(rig.contents(success) == Strings{"a,b\nx,1\nx,3\n", "a,b\ny,2\n"});
 }
 
-TEST_CASE("partitions that outgrow their memory leave in parts, each in order") {
+TEST_CASE("partitions that outgrow their memory leave in parts, each in order", "[one thread]") {
   auto rig = Rig::of<PartitionRecord>({.by = {{.attribute = "id", .field = "id"}}});
   std::map<std::string, std::string> expected;
   std::string content;
@@ -132,7 +132,7 @@ TEST_CASE("partitions that outgrow their memory leave in parts, each in order") 
   CHECK((found == expected));
 }
 
-TEST_CASE("one flow file is cut into a bounded number, and what is left over says so") {
+TEST_CASE("one flow file is cut into a bounded number, and what is left over says so", "[one thread]") {
   auto rig = Rig::of<PartitionRecord>({.by = {{.attribute = "id", .field = "id"}}});
   std::string content;
   for (int id = 0; id <= 100'000; ++id) content += json("{'id':" + std::to_string(id) + "}\n");

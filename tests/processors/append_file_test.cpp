@@ -96,7 +96,7 @@ TEST_CASE("AppendFile keeps what a file holds, and joins no record to half a lin
   CHECK(rig.disk().read_file("out") == "half\na\nnote\nb\nlater\nc\n");
 }
 
-TEST_CASE("AppendFile writes each record once, wherever an outage falls") {
+TEST_CASE("AppendFile writes each record once, wherever an outage falls", "[one thread]") {
   const std::uint64_t seed = GENERATE(0U, 1U, 2U, 3U, 4U, 5U);
   const bool power_cut = seed != 5;
   const ByteSize rotate_size = GENERATE(0_B, 1_KiB);

@@ -162,7 +162,8 @@ TEST_CASE("a fault in UTF-16 costs one character, wherever the pieces are cut") 
   }
 }
 
-TEST_CASE_METHOD(Fixture, "ReadFile reads a large archive once, and never passes on the half line of a cut one") {
+TEST_CASE_METHOD(Fixture, "ReadFile reads a large archive once, and never passes on the half line of a cut one",
+                 "[one thread]") {
   const std::string packed =
       compressed(numbered_lines(300'000), GENERATE(CompressContent::Format::gzip, CompressContent::Format::zstd));
   Rig rig = reading(packed.substr(0, packed.size() / 2));

@@ -211,7 +211,7 @@ class Rotations {
 
 }  // namespace
 
-TEST_CASE("no mix of appends, rotations, stops and kills loses, repeats or reorders a line") {
+TEST_CASE("no mix of appends, rotations, stops and kills loses, repeats or reorders a line", "[one thread]") {
   const auto [first, last] = seed_range(1000);
   for (std::uint64_t seed = first; seed <= last; ++seed) {
     Rotations run{seed};

@@ -7,7 +7,7 @@ target_include_directories(provenance_store_tests PRIVATE ${PROJECT_SOURCE_DIR}/
 millrace_add_tests(provenance SOURCES engine_test.cpp questions_test.cpp story_test.cpp LINK millrace::testing)
 
 if(TARGET custom-repository)
-  target_sources(provenance_tests PRIVATE example_test.cpp)
+  millrace_add_sources(provenance_tests example_test.cpp)
   target_link_libraries(provenance_tests PRIVATE sqlite_repository)
   add_test(NAME "provenance: the example draws a lineage"
     COMMAND custom-repository ${CMAKE_CURRENT_BINARY_DIR}/custom_repository)

@@ -113,7 +113,8 @@ std::vector<mr::EventId> ask(mr::ProvenanceRepository& repository, mr::EventQuer
 
 }  // namespace
 
-TEST_CASE("every search finds what a plain list would, in both orders and across pages, while events are written") {
+TEST_CASE("every search finds what a plain list would, in both orders and across pages, while events are written",
+          "[one thread]") {
   using mr::ProvenanceKind;
   const ProvenanceKind kind = GENERATE(ProvenanceKind::write_ahead, ProvenanceKind::encrypted_write_ahead,
                                        ProvenanceKind::persistent, ProvenanceKind::volatile_ring);

@@ -1,11 +1,11 @@
-// Other people's data with their answers, read from ../shared/corpus beside the checkout, or from $MILLRACE_CORPUS.
+// The readers and steps on other people's data, with their answers.
 
 #include <millrace/records.hpp>
 #include <millrace/testing/rig.hpp>
 
 #include "records/reading.hpp"
+#include "support/corpus.hpp"
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
@@ -17,18 +17,6 @@ using testing::Rig;
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path corpus() {
-  const char* chosen = std::getenv("MILLRACE_CORPUS");  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
-  return chosen != nullptr ? chosen : MILLRACE_CORPUS;
-}
-
-// CTest reports a test that prints this as skipped.
-bool is_absent() {
-  if (fs::exists(corpus())) return false;
-  std::cout << "skipped: there is no corpus at " << corpus() << '\n';
-  return true;
-}
 
 std::string contents(const fs::path& path) {
   std::ifstream file{corpus() / path, std::ios::binary};
@@ -86,7 +74,7 @@ const std::string jane = R"( 4820.09 "Jane Doe" "321 Your Street" "Your City" "N
 }  // namespace
 
 TEST_CASE("corpus: every document of JSONTestSuite's selection is accepted") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   auto rig = Rig::of<ValidateJson>({});
   for (const fs::path& path : files_in("json-parsing", ".json")) {
     CAPTURE(path);
@@ -97,7 +85,7 @@ TEST_CASE("corpus: every document of JSONTestSuite's selection is accepted") {
 }
 
 TEST_CASE("corpus: the JSON Schema test suite's verdicts") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   // A schema that names no draft is of its folder's.
   const auto [folder, draft] = GENERATE(table<std::string, std::string>({
       {"json-schema-draft4", ""},
@@ -126,7 +114,7 @@ TEST_CASE("corpus: the JSON Schema test suite's verdicts") {
 }
 
 TEST_CASE("corpus: csv-spectrum's records") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   for (const fs::path& path : files_in("csv-spectrum", ".csv")) {
     CAPTURE(path);
     CHECK(read_clean(csv_reader(), contents(path)) ==
@@ -135,7 +123,7 @@ TEST_CASE("corpus: csv-spectrum's records") {
 }
 
 TEST_CASE("corpus: loghub's lines give loghub's fields") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const auto [name, pattern] = GENERATE(table<std::string, std::string>({
       {"Apache", R"(\[%{HTTPDERROR_DATE:Time}\] \[%{LOGLEVEL:Level}\] %{GREEDYDATA:Content})"},
       {"HDFS", "%{INT:Date} %{INT:Time} %{INT:Pid} %{LOGLEVEL:Level} %{JAVACLASS:Component}: %{GREEDYDATA:Content}"},
@@ -162,7 +150,7 @@ TEST_CASE("corpus: loghub's lines give loghub's fields") {
 }
 
 TEST_CASE("corpus: loghub's syslog files need no pattern") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const Reading found = read_all(syslog_reader(), contents("loghub/OpenSSH_2k.log"));
   const Reading wanted = read_all(csv_reader(), contents("loghub/OpenSSH_2k.log_structured.csv"));
   CHECK((column(found, "body") == column(wanted, "Content") && column(found, "procid") == column(wanted, "Pid")));
@@ -170,7 +158,7 @@ TEST_CASE("corpus: loghub's syslog files need no pattern") {
 }
 
 TEST_CASE("corpus: NiFi's validation cases") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const auto verdicts = [](const std::string& input, const std::string& schema, const SchemaRules& rules) {
     auto rig = Rig::of<ValidateRecord>({.schema = Schema::from_file(corpus() / "nifi-records/validate" / schema),
                                         .reader = json_reader(),
@@ -198,7 +186,7 @@ TEST_CASE("corpus: NiFi's validation cases") {
 }
 
 TEST_CASE("corpus: NiFi's CSV cases") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   CHECK(accounts(csv_reader(), "csv/single-bank-account.csv", "string") == Strings{"\"1\"" + john});
   CHECK(accounts(csv_reader(), "csv/multi-bank-account.csv", "string") == Strings{"\"1\"" + john, "\"2\"" + jane});
   CHECK(column(read_nifi(csv_reader(), "csv/multi-bank-account_escapechar.csv"), "name") ==
@@ -209,7 +197,7 @@ TEST_CASE("corpus: NiFi's CSV cases") {
 }
 
 TEST_CASE("corpus: NiFi's JSON cases") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   CHECK(accounts(json_reader(), "json/single-bank-account.json", "int") == Strings{"1" + john});
   for (const std::string layout : {"array", "oneline", "multiline"}) {
     CHECK(accounts(json_reader(), "json/bank-account-" + layout + ".json", "int") == Strings{"1" + john, "2" + jane});
@@ -239,7 +227,7 @@ TEST_CASE("corpus: NiFi's JSON cases") {
 }
 
 TEST_CASE("corpus: NiFi's grok cases") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const auto format = [](const std::string& middle) {
     return text_reader(
         {.pattern = "%{TIMESTAMP_ISO8601:timestamp} %{LOGLEVEL:level} " + middle + "%{GREEDYDATA:message}",
@@ -262,7 +250,7 @@ TEST_CASE("corpus: NiFi's grok cases") {
 }
 
 TEST_CASE("corpus: NiFi's syslog cases") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const Record record = read_nifi(syslog_reader(), "syslog/log_all.txt").records.at(0);
   std::string found;
   for (const char* name :
@@ -277,7 +265,7 @@ TEST_CASE("corpus: NiFi's syslog cases") {
 }
 
 TEST_CASE("corpus: NiFi's Avro schemas take records") {
-  if (is_absent()) return;
+  if (corpus_is_absent()) return;
   const auto [name, json] = GENERATE(table<std::string, std::string>({
       {"simple", R"({"msg":"a"})"},
       {"datatypes", R"({"string":"a","int":1,"long":2,"double":3.5,"float":4.5,"boolean":true,"bytes":"b",)"

@@ -188,7 +188,7 @@ TEST_CASE("a connection with options of its own is a queue") {
   CHECK(bench.queue("first->second").fused == 0);
 }
 
-TEST_CASE("records that do not fit among the drafts are written") {
+TEST_CASE("records that do not fit among the drafts are written", "[one thread]") {
   Bench bench;
   bench.open(chain(set_b));
   // Their entries alone are more than a sheet holds.

@@ -218,7 +218,7 @@ TEST_CASE("an examination leaves a backlog in its swap files, so that memory doe
   CHECK(queue.items.size() <= 3 * 8);
 }
 
-TEST_CASE("the log stands in for a checkpoint, a swap file, a header or provenance") {
+TEST_CASE("the log stands in for a checkpoint, a swap file, a header or provenance", "[one thread]") {
   Wreck wreck{GENERATE(ProvenanceKind::write_ahead, ProvenanceKind::encrypted_write_ahead), GENERATE(false, true)};
   const std::string swap = "state/swap/" + wreck.disk.list("state/swap").front();
   const std::string events = "state/provenance/" + wreck.disk.list("state/provenance").front();

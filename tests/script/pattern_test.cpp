@@ -75,7 +75,7 @@ std::string message(const std::string& text) { return R"({"message":")" + text +
 
 }  // namespace
 
-TEST_CASE("patterns match, capture, replace and fail as Lua's own do") {
+TEST_CASE("patterns match, capture, replace and fail as Lua's own do", "[one thread]") {
   const int seed = GENERATE(range(1, 9));
   auto rig = Rig::of<ExecuteScript>({.source = trials});
   rig.feed(std::to_string(seed));

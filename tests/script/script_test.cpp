@@ -242,7 +242,7 @@ TEST_CASE("a script that cannot work is refused before anything runs") {
   CHECK_THAT(refusal({.source = by_record(""), .relationships = {"a", "a"}}), mentions("'a'"));
 }
 
-TEST_CASE("a library call counts by its size, so that a loop around one soon ends") {
+TEST_CASE("a library call counts by its size, so that a loop around one soon ends", "[one thread]") {
   const std::string call = GENERATE("text:gsub('%s+', ' ')", "text:find('%d')", "text:find('z', 1, true)",
                                     "text:upper()", "table.sort(list)", "table.insert(list, 1, table.remove(list, 1))");
   auto rig = Rig::of<ExecuteScript>({.source = by_record("local text, list = ('a b'):rep(100000), {}\n"

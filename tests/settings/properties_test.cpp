@@ -2,6 +2,7 @@
 #include <millrace/properties.hpp>
 
 #include "support/catch.hpp"
+#include "support/corpus.hpp"
 #include "support/temporary_directory.hpp"
 
 #include <algorithm>
@@ -140,15 +141,11 @@ TEST_CASE("a bad value names its key and line, and changes nothing") {
 }
 
 TEST_CASE("the files of two real NiFi releases load") {
-  const std::filesystem::path corpus{CORPUS};
-  if (!exists(corpus)) {
-    WARN("skipped: no corpus at " << corpus);
-    return;
-  }
+  if (corpus_is_absent()) return;
   for (const auto& [name, checkpoint_interval] :
        {std::pair{"nifi-1.17.properties", 20s}, std::pair{"nifi-1.11.4.properties", 120s}}) {
     CAPTURE(name);
-    Properties properties = Properties::from_file(corpus / name);
+    Properties properties = Properties::from_file(corpus() / "nifi-properties" / name);
     EngineOptions options{.back_pressure_count = 1, .back_pressure_size = 1_B, .swap_threshold = 1, .bored_yield = 1h};
     options.checkpoint_interval = 1h;
     properties.apply(options);

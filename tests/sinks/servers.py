@@ -157,14 +157,25 @@ class Postgresql(Server):
 
 
 class OpenSearch(Server):
+    # It lives for a minute, so both lists are made for a quick start.
+    MODULES = ("transport-netty4", "ingest-common", "lang-painless")
+    JVM_OPTIONS = (
+        *("-Xms1g", "-Xmx1g", "-Xmn64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+        *("-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:+UseTransparentHugePages"),
+        *("-javaagent:home/agent/opensearch-agent.jar", "-Djava.io.tmpdir=.", "-Dlog4j2.disable.jmx=true"),
+    )
+
     def __init__(self) -> None:
         prefix = installed(INSTALLED / "opensearch", "install micromamba, and run ./dev test")
         super().__init__()
-        # A copy, since the user nobody may not reach the cache directory.
-        shutil.copytree(prefix / "libexec/opensearch", self.directory / "home")
+        home, jvm = self.directory / "home", self.directory / "jvm"
+        # Copies, since the user nobody may not reach the cache directory.
+        shutil.copytree(prefix / "lib/jvm", jvm, ignore=shutil.ignore_patterns("jmods", "src.zip", "*_*.jsa"))
+        shutil.copytree(prefix / "libexec/opensearch", home, ignore=shutil.ignore_patterns("modules"))
+        for module in self.MODULES:
+            shutil.copytree(prefix / "libexec/opensearch/modules" / module, home / "modules" / module)
         port, transport = free_ports(2)
         self.url = f"http://127.0.0.1:{port}"
-        configuration = shutil.copytree(self.directory / "home/config", self.directory / "config")
         settings = {
             "discovery.type": "single-node",
             "network.host": "127.0.0.1",
@@ -173,21 +184,14 @@ class OpenSearch(Server):
             "cluster.routing.allocation.disk.threshold_enabled": False,
             "http.max_content_length": "2mb",
         }
-        (configuration / "opensearch.yml").write_text(json.dumps(settings))
-        self.environment |= {
-            "OPENSEARCH_PATH_CONF": str(configuration),
-            "OPENSEARCH_JAVA_HOME": str(
-                shutil.copytree(
-                    prefix / "lib/jvm", self.directory / "jvm", ignore=shutil.ignore_patterns("jmods", "src.zip")
-                )
-            ),
-            "OPENSEARCH_TMPDIR": str(self.directory),
-            "OPENSEARCH_JAVA_OPTS": "-Xms1g -Xmx1g -XX:TieredStopAtLevel=1 -XX:-AlwaysPreTouch -Xlog:disable",
-        }
+        (home / "config/opensearch.yml").write_text(json.dumps(settings))
         self.avoid_root()
 
     def command(self) -> Sequence[Argument]:
-        return [self.directory / "home/bin/opensearch"]
+        """Its own script would start three more JVMs, to work these out."""
+        home = self.directory / "home"
+        paths = (f"-Dopensearch.path.home={home}", f"-Dopensearch.path.conf={home}/config", "-cp", f"{home}/lib/*")
+        return [self.directory / "jvm/bin/java", *self.JVM_OPTIONS, *paths, "org.opensearch.bootstrap.OpenSearch"]
 
     def is_ready(self) -> bool:
         return bool(self.ask("_cluster/health?wait_for_status=yellow&timeout=1s"))

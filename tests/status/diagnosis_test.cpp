@@ -146,7 +146,7 @@ TEST_CASE("a slow processor is named, and not those that it holds back") {
   }
 }
 
-TEST_CASE("the diagnosis is about the last seconds, however long the engine has run") {
+TEST_CASE("the diagnosis is about the last seconds, however long the engine has run", "[one thread]") {
   Stage stage;
   bool slow = false;
   stage.source_scheduling.run_schedule = 10ms;
@@ -294,7 +294,7 @@ TEST_CASE("a sink that hangs in its trigger is named while it hangs") {
                          "check the system that it talks to"});
 }
 
-TEST_CASE("tiny batches are named, until run_duration gathers them") {
+TEST_CASE("tiny batches are named, until run_duration gathers them", "[one thread]") {
   Stage stage;
   stage.options.provenance.kind = ProvenanceKind::none;
   stage.burst = 100;
@@ -319,7 +319,7 @@ TEST_CASE("swapping is named") {
   CHECK_THAT(stage.only(Cause::swapping, "source->parse"), mentions("swap_threshold"));
 }
 
-TEST_CASE("a slow disk is named") {
+TEST_CASE("a slow disk is named", "[one thread]") {
   Stage stage;
   stage.options.file_system = &stage.slow_disk.emplace(stage, "log", 200ms);
   stage.options.memory_limit = 1_MiB;

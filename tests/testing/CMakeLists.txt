@@ -1,1 +1,1 @@
-millrace_add_tests(testing SOURCES rig_test.cpp simulated_disk_test.cpp LINK millrace::testing)
+millrace_add_tests(testing ONE_THREAD SOURCES rig_test.cpp simulated_disk_test.cpp LINK millrace::testing)
