@@ -57,6 +57,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
 
   JsonTree take() { return std::move(open_.front().items.front()); }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls these by name
   bool Null() { return add({}); }
   bool Bool(bool truth) { return add({Kind::boolean, truth ? "true" : "false"}); }
   bool String(const char* text, Size size, bool /*copy*/) {
@@ -83,6 +84,7 @@ class TreeBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TreeB
     return close();
   }
   bool EndArray(Size /*count*/) { return close(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool add(JsonTree value) {

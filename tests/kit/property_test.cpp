@@ -5,6 +5,7 @@
 #include <set>
 
 #include "kit/scripted_sink.hpp"
+#include "support/seeds.hpp"
 
 namespace {
 
@@ -70,14 +71,14 @@ void play(std::uint64_t seed, bool may_repeat) {
 }  // namespace
 
 TEST_CASE("through outages, refusals and clean stops, each record arrives once and in order", "[one thread]") {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < rounds_of(60, 20); ++seed) {
     CAPTURE(seed);
     play(seed, false);
   }
 }
 
 TEST_CASE("through lost answers and crashes, no record is lost, and each leaves the sink once", "[one thread]") {
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < rounds_of(60, 20); ++seed) {
     CAPTURE(seed);
     play(seed, true);
   }

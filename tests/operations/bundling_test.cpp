@@ -1,4 +1,5 @@
 #include "operations/helpers.hpp"
+#include "support/seeds.hpp"
 
 #include <map>
 #include <random>
@@ -91,7 +92,7 @@ Results results_of(const MakeStep& make, unsigned seed, unsigned most, bool cuts
 TEST_CASE("each step gives the same records singly, bundled, and through power cuts", "[one thread]") {
   const std::string name =
       GENERATE("partition", "lookup", "deduplicate", "merge", "interval", "chance", "mask", "aggregate");
-  const unsigned seed = GENERATE(1U, 2U, 3U);
+  const unsigned seed = GENERATE(range(1U, 1 + rounds_of(3, 1)));
   CAPTURE(name, seed);
   const Results singly = results_of(step_named(name), seed, 1, false);
   CHECK(singly.size() >= 2);

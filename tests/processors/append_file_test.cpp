@@ -1,4 +1,5 @@
 #include "processors/helpers.hpp"
+#include "support/seeds.hpp"
 
 #include <sys/stat.h>
 
@@ -97,7 +98,7 @@ TEST_CASE("AppendFile keeps what a file holds, and joins no record to half a lin
 }
 
 TEST_CASE("AppendFile writes each record once, wherever an outage falls", "[one thread]") {
-  const std::uint64_t seed = GENERATE(0U, 1U, 2U, 3U, 4U, 5U);
+  const std::uint64_t seed = GENERATE(take(rounds_of(6, 2), values({5U, 1U, 0U, 2U, 3U, 4U})));
   const bool power_cut = seed != 5;
   const ByteSize rotate_size = GENERATE(0_B, 1_KiB);
   const Strings records{std::string(700, 'a'), std::string(700, 'b'), "c", std::string(700, 'd')};

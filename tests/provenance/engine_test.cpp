@@ -1,4 +1,5 @@
 #include "support/catch.hpp"
+#include "support/seeds.hpp"
 
 #include <millrace/millrace.hpp>
 #include <millrace/provenance_repository.hpp>
@@ -98,7 +99,7 @@ class HostRepository final : public mr::ProvenanceRepository {
 
 TEST_CASE("after any crashes, every committed flow file has its whole history and no event is doubled") {
   const mr::ProvenanceKind kind = GENERATE(write_ahead, encrypted_write_ahead, persistent);
-  const std::uint64_t seed = GENERATE(range(0U, 4U));
+  const std::uint64_t seed = GENERATE(range(0U, rounds_of(4, 2)));
   CAPTURE(kind, seed);
   Machine machine{kind, seed};
   std::vector<std::string> acknowledged;

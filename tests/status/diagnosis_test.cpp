@@ -36,7 +36,7 @@ struct Stage : Bench {
     Bench::open(std::move(flow));
   }
 
-  void run_for(Duration time) {
+  void step_for(Duration time) {
     if (!engine) open();
     for (const Duration end = clock.elapsed() + time; clock.elapsed() < end;) {
       if (!engine->step()) clock.advance(10ms);
@@ -119,7 +119,7 @@ TEST_CASE("a healthy flow gets no advice") {
   }
 
   for (int second = 0; second < 30; ++second) {
-    stage.run_for(1s);
+    stage.step_for(1s);
     REQUIRE(stage.said() == Strings{});
   }
   CHECK((stage.processor("sink").flow_files_in > 0) == (stage.burst > 0));
@@ -130,18 +130,18 @@ TEST_CASE("a slow processor is named, and not those that it holds back") {
   stage.parse = stage.taking(50ms);
 
   SECTION("with the threads that it could use") {
-    stage.run_for(8s);
+    stage.step_for(8s);
     CHECK(stage.only(Cause::slow_processor, "parse") ==
           "'parse' is busy 100% of the time on 1 task while 3 threads are idle: raise its concurrent_tasks");
   }
   SECTION("at the end of the flow") {
     std::swap(stage.parse, stage.sink);
-    stage.run_for(8s);
+    stage.step_for(8s);
     stage.only(Cause::slow_processor, "sink");
   }
   SECTION("without advice that it could not follow") {
     stage.parse_traits.serial = true;
-    stage.run_for(8s);
+    stage.step_for(8s);
     CHECK_THAT(stage.only(Cause::slow_processor, "parse"), mentions("serially") && !mentions("concurrent_tasks"));
   }
 }
@@ -151,14 +151,14 @@ TEST_CASE("the diagnosis is about the last seconds, however long the engine has 
   bool slow = false;
   stage.source_scheduling.run_schedule = 10ms;
   stage.parse = [&](Session& session) { stage.taking(slow ? 50ms : 0ms, slow ? 1 : 1000)(session); };
-  stage.run_for(60s);
+  stage.step_for(60s);
 
   slow = true;
-  stage.run_for(11s);
+  stage.step_for(11s);
   stage.only(Cause::slow_processor, "parse");
 
   slow = false;
-  stage.run_for(11s);
+  stage.step_for(11s);
   CHECK(stage.said() == Strings{});
 }
 
@@ -168,9 +168,9 @@ TEST_CASE("there is no diagnosis before the start, in the first second or after 
   stage.open();
   stage.clock.advance(10s);
   CHECK(stage.said() == Strings{});
-  stage.run_for(500ms);
+  stage.step_for(500ms);
   CHECK(stage.said() == Strings{});
-  stage.run_for(1s);
+  stage.step_for(1s);
   CHECK(stage.said().size() == 1);
   stage.engine->stop();
   CHECK(stage.said() == Strings{});
@@ -180,7 +180,7 @@ TEST_CASE("too few threads are named") {
   Stage stage;
   stage.options.max_threads = 1;
   stage.parse = stage.sink = stage.taking(50ms);
-  stage.run_for(8s);
+  stage.step_for(8s);
   CHECK_THAT(stage.only(Cause::too_few_threads), mentions("1 thread is busy 100%") && mentions("raise max_threads"));
 }
 
@@ -193,7 +193,7 @@ TEST_CASE("more threads are not advised when the cores are used up") {
     compute(stage.clock, 10ms);
   };
   stage.sink = stage.taking(10ms);
-  stage.run_for(1100ms);
+  stage.step_for(1100ms);
   CHECK_THAT(stage.only(Cause::too_few_cores, "parse"), mentions("on 1 core") && !mentions("max_threads"));
 }
 
@@ -237,7 +237,7 @@ TEST_CASE("a blocked sink is named, with what blocks it") {
     expected = "holds 10 flow files that it has not finished with";
   }
 
-  stage.run_for(12s);
+  stage.step_for(12s);
   CHECK_THAT(stage.only(Cause::blocked, "sink"), mentions(expected));
   stage.unconfirmed.clear();
 }
@@ -256,7 +256,7 @@ TEST_CASE("a sink that holds all its input is named only if it has warned") {
   flow.terminate(sink, success);
   stage.Bench::open(std::move(flow));
   stage.offer(numbered(3));
-  stage.run_for(12s);
+  stage.step_for(12s);
   if (warns) {
     CHECK_THAT(stage.only(Cause::blocked, "sink"), mentions("has not moved") && mentions("the broker is down"));
   } else {
@@ -268,7 +268,7 @@ TEST_CASE("an outlet that the host neglects is named") {
   Stage stage;
   stage.Bench::open(line());
   stage.offer(numbered(100));
-  stage.run_for(8s);
+  stage.step_for(8s);
   CHECK_THAT(stage.only(Cause::blocked, "out"), mentions("take and acknowledge"));
 }
 
@@ -299,14 +299,14 @@ TEST_CASE("tiny batches are named, until run_duration gathers them", "[one threa
   stage.options.provenance.kind = ProvenanceKind::none;
   stage.burst = 100;
   stage.parse = stage.taking(50us, 1);
-  stage.run_for(1100ms);
+  stage.step_for(1100ms);
   CHECK(stage.only(Cause::tiny_batches, "parse") ==
         "'parse' commits 20000 times a second, with 1.0 flow files each time: "
         "set its run_duration to 25 ms, or handle more flow files in a trigger");
 
   stage.parse_scheduling.run_duration = 25ms;
   stage.open();
-  stage.run_for(1100ms);
+  stage.step_for(1100ms);
   stage.only(Cause::slow_processor, "parse");
 }
 
@@ -315,7 +315,7 @@ TEST_CASE("swapping is named") {
   stage.options.file_system = &stage.slow_disk.emplace(stage, "swap", 100ms);
   stage.burst = 100;
   stage.before_parse.swap_threshold = 10;
-  stage.run_for(8s);
+  stage.step_for(8s);
   CHECK_THAT(stage.only(Cause::swapping, "source->parse"), mentions("swap_threshold"));
 }
 
@@ -325,7 +325,7 @@ TEST_CASE("a slow disk is named", "[one thread]") {
   stage.options.memory_limit = 1_MiB;
   // The larger commit is so far ahead of the log that its own trigger has to write it.
   stage.content.assign(GENERATE(30'000, 90'000), '.');
-  stage.run_for(8s);
+  stage.step_for(8s);
   CHECK_THAT(stage.only(Cause::slow_disk), mentions("faster disk"));
 }
 
@@ -336,7 +336,7 @@ TEST_CASE("a slow provenance repository is named") {
   const std::string long_value(300'000, '.');
   stage.attributes = {{"note", long_value}};
   stage.burst = 1;
-  stage.run_for(8s);
+  stage.step_for(8s);
   CHECK_THAT(stage.only(Cause::slow_provenance), mentions("the provenance repository 'tape'"));
 }
 
@@ -345,7 +345,7 @@ TEST_CASE("more tasks than partitions are named") {
   const std::int64_t partitions = GENERATE(0, 2, 3);
   stage.source = [&](Session& session) { session.context().set_gauge("partitions", partitions); };
   stage.source_scheduling.concurrent_tasks = 3;
-  stage.run_for(11s);
+  stage.step_for(11s);
   if (partitions == 3) {
     CHECK(stage.said() == Strings{});
   } else {
@@ -359,7 +359,7 @@ TEST_CASE("a lack of disk space is named") {
   stage.disk.set_capacity(1_MiB);
   stage.options.disk_reserve = 2_MiB;
   stage.source_scheduling.run_schedule = 100ms;
-  stage.run_for(11s);
+  stage.step_for(11s);
   CHECK_THAT(stage.only(Cause::disk_space), mentions("disk_reserve"));
   CHECK(stage.processor("source").reason == "the engine is at its disk limit");
 }
@@ -371,13 +371,13 @@ TEST_CASE("a lack of memory is named only if nothing else explains it") {
 
   SECTION("a step that gathers more than fits") {
     stage.parse_scheduling.run_schedule = 1h;
-    stage.run_for(11s);
+    stage.step_for(11s);
     CHECK_THAT(stage.only(Cause::memory), mentions("a budget of 1 MiB: raise memory_limit"));
   }
   SECTION("a stopped sink") {
     stage.open();
     stage.engine->stop_processor("sink");
-    stage.run_for(11s);
+    stage.step_for(11s);
     CHECK(stage.processor("source").reason == "the engine is at its memory limit");
     stage.only(Cause::blocked, "sink");
   }

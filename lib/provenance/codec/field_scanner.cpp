@@ -42,6 +42,7 @@ std::size_t find_name(std::string_view text, std::string_view name, std::size_t 
 }
 
 struct Unescaper : millrace_rapidjson::BaseReaderHandler<millrace_rapidjson::UTF8<>, Unescaper> {
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): RapidJSON calls it by name
   bool String(const char* text, millrace_rapidjson::SizeType size, bool /*copy*/) {
     result->assign(text, size);
     return true;

@@ -13,10 +13,12 @@ namespace {
 
 // Stops at a depth that no limit allows, since the parser recurses.
 struct DepthGuard : rapidjson::BaseReaderHandler<rapidjson::UTF8<>, DepthGuard> {
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON calls these by name
   bool StartObject() { return ++depth <= 1000; }
   bool StartArray() { return StartObject(); }
   bool EndObject(rapidjson::SizeType /*count*/) { return --depth >= 0; }
   bool EndArray(rapidjson::SizeType count) { return EndObject(count); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   int depth = 0;
 };
