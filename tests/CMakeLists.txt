@@ -49,9 +49,11 @@ function(millrace_add_tests name)
   if("broker" IN_LIST tests_LABELS)
     list(APPEND properties COST 5 FIXTURES_REQUIRED kafka ENVIRONMENT MILLRACE_BROKER=${broker_directory})
   elseif(MILLRACE_SANITIZED)
-    # A sanitizer takes longer to start than most tests take to run, so they share a process.
+    # A sanitizer takes longer to start than most tests take to run, so they share a process. The largest go first.
     add_test(NAME ${name} COMMAND ${target} "~[.]$<$<BOOL:${MILLRACE_THREAD_SANITIZER}>:~[one thread]>")
-    set_tests_properties(${name} PROPERTIES COST 8 ${properties} TIMEOUT 900)
+    list(LENGTH tests_SOURCES size)
+    math(EXPR cost "${size} + 3")
+    set_tests_properties(${name} PROPERTIES COST ${cost} ${properties} TIMEOUT 900)
     return()
   elseif(tests_READS_CORPUS)
     list(APPEND properties SKIP_REGULAR_EXPRESSION "skipped:")
