@@ -19,7 +19,7 @@ namespace {
 
 bool may_have_threads = false;
 
-/// The thread sanitizer leaves out tests that claim [one thread], so every other build holds them to it.
+/// The thread sanitizer leaves out tests that claim [one thread], so one that runs alone is held to it.
 struct ThreadClaims final : Listener {
   using Listener::Listener;
 
